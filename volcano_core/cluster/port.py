@@ -1,0 +1,69 @@
+"""The one way to a cluster. Objects come back as JSON bytes; each reader decodes the fields it needs."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import Object
+from volcano_core.objects.writes import Write
+
+
+class ClusterError(Exception):
+    """The cluster refused, or (with status 0) gave no answer, in which case a write may have happened."""
+
+    def __init__(self, status: int, reason: str, message: str, causes: Sequence[tuple[str, str]] = ()) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason  # Kubernetes' word: NotFound, AlreadyExists, Conflict, Invalid…
+        self.causes = causes  # Field path and problem.
+
+    @property
+    def transient(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    namespace: str = ""  # Empty for all.
+    field_selector: str = ""  # Equality terms only.
+    label_selector: str = ""  # Equality terms only.
+
+
+EVERYTHING = Scope()
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Every object that exists. Whatever was seen before and is not here has been deleted."""
+
+    objects: list[bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    object: bytes
+    deleted: bool = False
+
+
+class Cluster(Protocol):
+    """All methods are called on one event loop."""
+
+    async def get(self, kind: Kind[Object], namespace: str, name: str) -> bytes: ...
+
+    async def find(self, kind: Kind[Object], scope: Scope = EVERYTHING) -> list[bytes]: ...
+
+    def watch(
+        self, kind: Kind[Object], scope: Scope = EVERYTHING
+    ) -> AsyncGenerator[Listing | list[Change], None]:
+        """A Listing, then batches of changes in order, for ever.
+
+        It outlasts every failure, with a new Listing if changes were missed. A kind that the cluster does
+        not serve lists as empty until it does.
+        """
+
+    async def apply(self, write: Write) -> bytes:
+        """Returns the stored object, or nothing of use after a Bind or Delete."""
+
+    async def close(self) -> None: ...

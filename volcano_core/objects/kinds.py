@@ -1,0 +1,45 @@
+"""Where each kind lives in the Kubernetes API, and the struct that reads it."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from volcano_core.objects import kubernetes
+from volcano_core.objects.jobs import Job
+from volcano_core.objects.meta import Object
+from volcano_core.objects.podgroups import PodGroup
+from volcano_core.objects.pods import Pod
+from volcano_core.objects.queues import NamespaceQueue, Queue
+
+T_co = TypeVar("T_co", bound=Object, covariant=True)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Kind(Generic[T_co]):
+    api_version: str
+    name: str
+    plural: str
+    type: type[T_co]
+    namespaced: bool = True
+    has_status: bool = False  # Whether `status` is a subresource.
+
+
+_SCHEDULING = "scheduling.volcano.sh/v1beta1"
+
+JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "jobs", Job, has_status=True)
+POD_GROUP = Kind(_SCHEDULING, "PodGroup", "podgroups", PodGroup)
+QUEUE = Kind(_SCHEDULING, "Queue", "queues", Queue, namespaced=False, has_status=True)
+NAMESPACE_QUEUE = Kind(_SCHEDULING, "NamespaceQueue", "namespacequeues", NamespaceQueue, has_status=True)
+
+POD = Kind("v1", "Pod", "pods", Pod, has_status=True)
+NODE = Kind("v1", "Node", "nodes", kubernetes.Node, namespaced=False, has_status=True)
+NAMESPACE = Kind("v1", "Namespace", "namespaces", kubernetes.Namespace, namespaced=False)
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", kubernetes.ConfigMap)
+EVENT = Kind("v1", "Event", "events", kubernetes.Event)
+RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", kubernetes.ResourceQuota, has_status=True)
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", kubernetes.Lease)
+PRIORITY_CLASS = Kind(
+    "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", kubernetes.PriorityClass, namespaced=False
+)
+DISRUPTION_BUDGET = Kind(
+    "policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", kubernetes.PodDisruptionBudget, has_status=True
+)

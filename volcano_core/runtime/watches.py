@@ -1,0 +1,120 @@
+"""One watch per kind, decoded once and shared by every component of the process."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from volcano_core.cluster.port import EVERYTHING, Change, Cluster, Listing, Scope
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import Key, Object, ObjectMeta
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T", bound=Object)
+
+
+@dataclass(frozen=True, slots=True)
+class Update(Generic[T]):
+    """`old` and `new` have the same UID: a replacement arrives as a deletion and a creation."""
+
+    object: T  # The last state seen, if deleted.
+    old: T | None
+    deleted: bool
+    raw: bytes  # The whole object as JSON; empty if its deletion was only inferred.
+
+
+Listener = Callable[[list[Update[T]]], None]
+UnreadableListener = Callable[[Kind[Object], ObjectMeta, str], None]
+
+
+class Watches:
+    """Subscribe before `run`. Listeners are called on the event loop and must not block it."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._watches: dict[tuple[Kind[Object], Scope], _Watch[Any]] = {}
+        self._unreadable: list[UnreadableListener] = []
+        self.caught_up = asyncio.Event()  # Set once every kind has been listed.
+
+    def subscribe(
+        self, kind: Kind[T], listener: Listener[T] | None = None, scope: Scope = EVERYTHING
+    ) -> Mapping[Key, T]:
+        """Returns the live objects of that kind, to be read on the event loop."""
+        watch = self._watches.setdefault((kind, scope), _Watch(kind, self._unreadable))
+        if listener:
+            watch.listeners.append(listener)
+        return watch.objects
+
+    def on_unreadable(self, listener: UnreadableListener) -> None:
+        """An object that does not decode is left as it was last read, and reported with the cause."""
+        self._unreadable.append(listener)
+
+    async def run(self) -> None:
+        unlisted = set(self._watches)
+
+        async def follow(kind: Kind[Object], scope: Scope) -> None:
+            async for batch in self._cluster.watch(kind, scope):
+                self._watches[kind, scope].receive(batch)
+                unlisted.discard((kind, scope))
+                if not unlisted:
+                    self.caught_up.set()
+
+        if not unlisted:
+            self.caught_up.set()
+        async with asyncio.TaskGroup() as tasks:
+            for kind, scope in self._watches:
+                tasks.create_task(follow(kind, scope))
+
+
+class _Watch(Generic[T]):
+    def __init__(self, kind: Kind[T], unreadable: list[UnreadableListener]) -> None:
+        self._kind = kind
+        self._decode = msgspec.json.Decoder(kind.type).decode
+        self._unreadable = unreadable
+        self.objects: dict[Key, T] = {}
+        self.listeners: list[Listener[T]] = []
+
+    def receive(self, batch: Listing | list[Change]) -> None:
+        seen: set[Key] = set()
+        changes = map(Change, batch.objects) if isinstance(batch, Listing) else batch
+        updates = [update for change in changes for update in self._store(change, seen)]
+        if isinstance(batch, Listing):
+            updates[:0] = [self._forget(key) for key in self.objects.keys() - seen]
+        if updates:
+            for listener in self.listeners:
+                listener(updates)
+
+    def _store(self, change: Change, seen: set[Key]) -> Iterator[Update[T]]:
+        new: T | None = None
+        try:
+            new = self._decode(change.object)
+            metadata = new.metadata
+        except msgspec.ValidationError as error:
+            metadata = msgspec.json.decode(change.object, type=Object).metadata
+            if not change.deleted:
+                logger.warning("Cannot read %s %s: %s", self._kind.name, "/".join(metadata.key), error)
+                for listener in self._unreadable:
+                    listener(self._kind, metadata, str(error))
+        key = metadata.key
+        seen.add(key)
+        old = self.objects.get(key)
+        if old and (old.metadata.uid != metadata.uid or (change.deleted and new is None)):
+            yield self._forget(key)
+            old = None
+        if new is None:
+            return
+        if change.deleted:
+            if old:
+                del self.objects[key]
+                yield Update(new, old, True, change.object)
+        elif old is None or old.metadata.resource_version != metadata.resource_version:
+            self.objects[key] = new
+            yield Update(new, old, False, change.object)
+
+    def _forget(self, key: Key) -> Update[T]:
+        old = self.objects.pop(key)
+        return Update(old, old, True, b"")
