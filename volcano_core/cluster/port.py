@@ -12,7 +12,9 @@ from volcano_core.objects.writes import Write
 class ClusterError(Exception):
     """The cluster refused, or (with status 0) gave no answer, in which case a write may have happened."""
 
-    def __init__(self, status: int, reason: str, message: str, causes: Sequence[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self, status: int, reason: str, message: str, causes: Sequence[tuple[str, str]] = ()
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason  # Kubernetes' word: NotFound, AlreadyExists, Conflict, Invalid…

@@ -41,5 +41,9 @@ PRIORITY_CLASS = Kind(
     "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", kubernetes.PriorityClass, namespaced=False
 )
 DISRUPTION_BUDGET = Kind(
-    "policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", kubernetes.PodDisruptionBudget, has_status=True
+    "policy/v1",
+    "PodDisruptionBudget",
+    "poddisruptionbudgets",
+    kubernetes.PodDisruptionBudget,
+    has_status=True,
 )
