@@ -7,7 +7,7 @@ from msgspec import Struct
 from volcano_core.objects.quantities import Resources
 
 
-class Message(Struct, rename="camel", frozen=True):
+class Message(Struct, rename="camel"):
     """Serialisable, so that it can cross from one process to another."""
 
 
