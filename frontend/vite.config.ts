@@ -1,0 +1,15 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  base: "/static/",
+  plugins: [react()],
+  resolve: { tsconfigPaths: true },
+  build: {
+    // Django renders the page, and finds the entry's hashed names in .vite/manifest.json.
+    manifest: true,
+    rolldownOptions: { input: "src/main.tsx" },
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 800,
+  },
+});
