@@ -1,15 +1,33 @@
 """Queue and NamespaceQueue (`scheduling.volcano.sh/v1beta1`): the quota tree."""
 
+import math
 from enum import StrEnum
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, field
 
 from volcano_core.objects.meta import Condition, Count, Object, Wire
-from volcano_core.objects.quantities import ResourceList
+from volcano_core.objects.quantities import QuantityError, ResourceList, Resources, parse_resources
 
 ROOT_QUEUE = "root"
 DEFAULT_QUEUE = "default"
+GLOBAL_POLICY = "volcano-scheduler"  # As a policy's name, it selects the global configuration.
+
+HIERARCHY = "volcano.sh/hierarchy"
+HIERARCHY_WEIGHTS = "volcano.sh/hierarchy-weights"
+NODEGROUP_LIMITS = "volcano.sh/nodegroup-resource-limits"
+SCHEDULER_POLICY = "volcano.sh/scheduler-policy"
+CLOSED_BY_PARENT = "volcano.sh/closed-by-parent"
+
+_MAX_HIERARCHY_SEGMENTS = 32
+
+
+class AnnotationError(ValueError):
+    def __init__(self, annotation: str, problem: str) -> None:
+        super().__init__(f"{annotation}: {problem}")
+        self.annotation = annotation
+        self.problem = problem
 
 
 class QueueState(StrEnum):
@@ -105,6 +123,10 @@ class Queue(Object):
     def parent_id(self) -> str | None:
         return None if self.id == ROOT_QUEUE else self.spec.parent or ROOT_QUEUE
 
+    @property
+    def state(self) -> str:
+        return self.status.state or QueueState.OPEN
+
 
 class NamespaceQueue(Object):
     spec: NamespaceQueueSpec = field(default_factory=NamespaceQueueSpec)
@@ -116,11 +138,29 @@ class NamespaceQueue(Object):
 
     @property
     def parent_id(self) -> str:
-        parent = self.spec.parent
+        parent = self.spec.parent or f"cluster/{DEFAULT_QUEUE}"
         if parent.startswith("cluster/") and parent.count("/") == 1:
             return parent.removeprefix("cluster/")
         # A malformed reference gives an id that no queue has, never another namespace's.
         return f"{self.metadata.namespace}/{parent}"
+
+    @property
+    def state(self) -> str:
+        """Deletion closes it at once, before the controller has said so."""
+        if not self.metadata.deletion_timestamp:
+            return QueueState.OPEN
+        return QueueState.CLOSED if self.status.state == QueueState.CLOSED else QueueState.CLOSING
+
+    def condition(self, type: str) -> Condition | None:
+        return next((condition for condition in self.status.conditions if condition.type == type), None)
+
+    @property
+    def ready(self) -> bool:
+        """Whether the controller has accepted the spec as it now stands."""
+        ready = self.condition("Ready")
+        return bool(
+            ready and ready.status == "True" and ready.observed_generation == self.metadata.generation
+        )
 
 
 AnyQueue = Queue | NamespaceQueue
@@ -131,3 +171,52 @@ def queue_id(reference: str, namespace: str) -> str:
     if "/" not in reference:
         return reference or DEFAULT_QUEUE
     return f"{namespace}/{reference.removeprefix('namespace/')}"
+
+
+def policy_name(queue: AnyQueue) -> str:
+    """The scheduling policy that the queue itself names; empty if it inherits one."""
+    return queue.spec.scheduling_policy or queue.metadata.annotations.get(SCHEDULER_POLICY, "")
+
+
+def hierarchy_path(queue: AnyQueue) -> list[tuple[str, float]] | None:
+    """Its place in hierarchical drf: the segments below root, each with a weight of at least 1."""
+    path = queue.metadata.annotations.get(HIERARCHY, "")
+    weights = queue.metadata.annotations.get(HIERARCHY_WEIGHTS, "")
+    if not path and not weights:
+        return None
+    if path.count("/") != weights.count("/"):
+        raise AnnotationError(HIERARCHY, f"must have the same length as {HIERARCHY_WEIGHTS}")
+    if path.count("/") >= _MAX_HIERARCHY_SEGMENTS:
+        raise AnnotationError(HIERARCHY, f"must have at most {_MAX_HIERARCHY_SEGMENTS} segments")
+    names = path.split("/")
+    if not all(names):
+        raise AnnotationError(HIERARCHY, "must be a path such as root/eng/dev, with no empty segment")
+    segments = list(zip(names, map(_hierarchy_weight, weights.split("/")), strict=True))
+    return segments[1:] if names[0] == ROOT_QUEUE else segments
+
+
+def _hierarchy_weight(text: str) -> float:
+    try:
+        weight = float(text)
+    except ValueError:
+        weight = math.nan
+    if not math.isfinite(weight):
+        raise AnnotationError(HIERARCHY_WEIGHTS, f"{text[:50]!r} is an invalid number")
+    if weight <= 0:
+        raise AnnotationError(HIERARCHY_WEIGHTS, f"{text[:50]!r} must be larger than 0")
+    return max(weight, 1.0)
+
+
+def nodegroup_limits(queue: AnyQueue) -> dict[str, Resources]:
+    """What the queue's own jobs may use in each node group. Here a limit of 0 means none allowed."""
+    text = queue.metadata.annotations.get(NODEGROUP_LIMITS)
+    if not text:
+        return {}
+    try:
+        groups = msgspec.json.decode(text, type=dict[str, ResourceList])
+        return {group: parse_resources(limits) for group, limits in groups.items()}
+    except QuantityError as error:
+        raise AnnotationError(NODEGROUP_LIMITS, str(error)) from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        example = '{"group": {"cpu": "8"}}'
+        raise AnnotationError(NODEGROUP_LIMITS, f"must be JSON such as {example} ({error})") from None
