@@ -2,12 +2,23 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import field
+from msgspec import Meta, field
 
-from volcano_core.objects.meta import Count, Int32, Manifest, Object, PositiveCount, Wire
-from volcano_core.objects.podgroups import NetworkTopology
+from volcano_core.objects.meta import (
+    Count,
+    DnsLabel,
+    DnsSubdomain,
+    Int32,
+    Manifest,
+    Object,
+    OwnerReference,
+    PositiveCount,
+    ShortText,
+    Wire,
+)
+from volcano_core.objects.podgroups import NetworkTopology, QueueReference, StoredCount
 
 
 class JobPhase(StrEnum):
@@ -23,10 +34,42 @@ class JobPhase(StrEnum):
     FAILED = "Failed"
 
 
+class Action(StrEnum):
+    """What a policy or a Command may ask of a job."""
+
+    ABORT_JOB = "AbortJob"
+    RESTART_JOB = "RestartJob"
+    RESTART_TASK = "RestartTask"
+    RESTART_POD = "RestartPod"
+    RESTART_PARTITION = "RestartPartition"
+    TERMINATE_JOB = "TerminateJob"
+    COMPLETE_JOB = "CompleteJob"
+    RESUME_JOB = "ResumeJob"
+
+
+class JobEvent(StrEnum):
+    """What a policy may react to."""
+
+    ANY = "*"
+    POD_PENDING = "PodPending"
+    POD_FAILED = "PodFailed"
+    POD_EVICTED = "PodEvicted"
+    UNKNOWN = "Unknown"
+    TASK_COMPLETED = "TaskCompleted"
+    TASK_FAILED = "TaskFailed"
+    JOB_UPDATED = "JobUpdated"
+
+
+# The schema lets the internal events through, and admission refuses them.
+_EVENTS = [event.value for event in JobEvent] + ["PodRunning", "OutOfSync", "CommandIssued"]
+_EventName = Annotated[str, Meta(extra_json_schema={"enum": _EVENTS})]
+_PhaseName = Annotated[str, Meta(extra_json_schema={"enum": [phase.value for phase in JobPhase]})]
+
+
 class LifecyclePolicy(Wire):
     action: str = ""
-    event: str = ""
-    events: list[str] = []
+    event: _EventName = ""
+    events: list[_EventName] = []
     exit_code: Int32 | None = None
     timeout: str = ""
 
@@ -39,37 +82,37 @@ class DependsOn(Wire):
 class PartitionPolicy(Wire):
     total_partitions: PositiveCount
     partition_size: PositiveCount
-    min_partitions: Count = 0
+    min_partitions: StoredCount = 0
     network_topology: NetworkTopology | None = None
 
 
 class TaskSpec(Wire):
-    name: str = ""
+    name: DnsLabel = ""
     replicas: Count = 0
     min_available: Count | None = None
     max_retry: Count = 0
     template: Manifest = {}
     policies: list[LifecyclePolicy] = []
-    topology_policy: str = ""
+    topology_policy: Literal["none", "best-effort", "restricted", "single-numa-node"] | None = None
     depends_on: DependsOn | None = None
     partition_policy: PartitionPolicy | None = None
 
 
 class VolumeSpec(Wire):
-    mount_path: str
-    volume_claim_name: str = ""
+    mount_path: Annotated[str, Meta(min_length=1, pattern="^[^:]+$")]
+    volume_claim_name: ShortText = ""
     volume_claim: Manifest | None = None
 
 
 class JobSpec(Wire):
-    tasks: list[TaskSpec] = []
-    scheduler_name: str = ""
-    queue: str = "default"
+    tasks: Annotated[list[TaskSpec], Meta(extra_json_schema={"minItems": 1})] = []
+    scheduler_name: Annotated[str, Meta(max_length=63)] = ""
+    queue: QueueReference = "default"
     min_available: Count = 0
     min_success: PositiveCount | None = None
     max_retry: Count = 3
     ttl_seconds_after_finished: Count | None = None
-    priority_class_name: str = ""
+    priority_class_name: DnsSubdomain = ""
     running_estimate: str = ""
     network_topology: NetworkTopology | None = None
     plugins: dict[str, list[str] | None] = {}
@@ -78,7 +121,7 @@ class JobSpec(Wire):
 
 
 class JobState(Wire):
-    phase: str = ""
+    phase: _PhaseName = ""
     reason: str = ""
     message: str = ""
     last_transition_time: datetime | None = None
@@ -90,7 +133,7 @@ class JobCondition(Wire):
 
 
 class TaskState(Wire):
-    phase: dict[str, int] = {}
+    phase: dict[str, Int32] = {}
 
 
 class JobStatus(Wire):
@@ -118,3 +161,16 @@ class Job(Object):
     def group_name(self) -> str:
         """The name of the job's PodGroup."""
         return f"{self.metadata.name}-{self.metadata.uid}"
+
+
+class CommandTarget(OwnerReference):
+    block_owner_deletion: bool = False
+
+
+class Command(Object):
+    """`bus.volcano.sh/v1alpha1`: a request to act on a Job or a Queue, deleted once it is taken."""
+
+    action: str = ""
+    target: CommandTarget | None = None
+    reason: str = ""
+    message: str = ""

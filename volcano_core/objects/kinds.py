@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from volcano_core.objects import kubernetes
-from volcano_core.objects.jobs import Job
+from volcano_core.objects.jobs import Command, Job
 from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.pods import Pod
@@ -26,6 +26,7 @@ class Kind(Generic[T_co]):
 _SCHEDULING = "scheduling.volcano.sh/v1beta1"
 
 JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "jobs", Job, has_status=True)
+COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", Command)
 POD_GROUP = Kind(_SCHEDULING, "PodGroup", "podgroups", PodGroup)
 QUEUE = Kind(_SCHEDULING, "Queue", "queues", Queue, namespaced=False, has_status=True)
 NAMESPACE_QUEUE = Kind(_SCHEDULING, "NamespaceQueue", "namespacequeues", NamespaceQueue, has_status=True)
@@ -34,6 +35,10 @@ POD = Kind("v1", "Pod", "pods", Pod, has_status=True)
 NODE = Kind("v1", "Node", "nodes", kubernetes.Node, namespaced=False, has_status=True)
 NAMESPACE = Kind("v1", "Namespace", "namespaces", kubernetes.Namespace, namespaced=False)
 CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps", kubernetes.ConfigMap)
+SECRET = Kind("v1", "Secret", "secrets", Object)
+SERVICE = Kind("v1", "Service", "services", Object)
+VOLUME_CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", Object, has_status=True)
+NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", Object)
 EVENT = Kind("v1", "Event", "events", kubernetes.Event)
 RESOURCE_QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", kubernetes.ResourceQuota, has_status=True)
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", kubernetes.Lease)

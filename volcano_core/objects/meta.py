@@ -12,6 +12,12 @@ Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 
+DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_SUBDOMAIN = rf"{DNS_LABEL}(\.{DNS_LABEL})*"
+DnsLabel = Annotated[str, Meta(max_length=63, pattern=f"^{DNS_LABEL}$")]
+DnsSubdomain = Annotated[str, Meta(max_length=253, pattern=f"^{DNS_SUBDOMAIN}$")]
+ShortText = Annotated[str, Meta(max_length=253)]
+
 
 class Wire(Struct, rename="camel", omit_defaults=True, gc=False):
     """A piece of an object as it travels. Instances are shared between threads: never change one."""
