@@ -13,17 +13,27 @@ class ClusterError(Exception):
     """The cluster refused, or (with status 0) gave no answer, in which case a write may have happened."""
 
     def __init__(
-        self, status: int, reason: str, message: str, causes: Sequence[tuple[str, str]] = ()
+        self,
+        status: int,
+        reason: str,
+        message: str,
+        causes: Sequence[tuple[str, str]] = (),
+        retry_after: float = 0.0,
     ) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason  # Kubernetes' word: NotFound, AlreadyExists, Conflict, Invalid…
         self.causes = causes  # Field path and problem.
+        self.retry_after = retry_after  # Seconds for which the server asked to be left alone.
 
     @property
     def transient(self) -> bool:
         """Whether the same request may succeed later."""
         return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+def not_found(kind: Kind[Object], name: str) -> ClusterError:
+    return ClusterError(404, "NotFound", f'{kind.plural} "{name[:253]}" not found')
 
 
 @dataclass(frozen=True, slots=True)

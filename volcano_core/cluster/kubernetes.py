@@ -1,0 +1,237 @@
+"""The Cluster port on a real API server. No object is decoded here: they pass through as bytes."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from volcano_core.cluster.credentials import Credentials
+from volcano_core.cluster.port import EVERYTHING, Change, ClusterError, Listing, Scope, not_found
+from volcano_core.cluster.transport import Transport, refusal
+from volcano_core.objects.kinds import LEASE, NAMESPACE, POD, Kind
+from volcano_core.objects.meta import Manifest, Object
+from volcano_core.objects.writes import Bind, Create, Delete, Patch, Write
+
+logger = logging.getLogger(__name__)
+
+_CONNECTIONS = 128  # The writer's 80, and room for requests from the web.
+_REQUEST_SILENCE_SECONDS = 65.0  # The API server itself gives up after 60.
+_MERGE_PATCH = "application/merge-patch+json"
+_STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+_FIRST_PAUSE_SECONDS = 0.1
+_MAX_PAUSE_SECONDS = 5.0
+
+
+class _Position(msgspec.Struct, rename="camel", gc=False):
+    resource_version: str = ""
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class _Page(msgspec.Struct, gc=False):
+    metadata: _Position
+    items: list[msgspec.Raw] | None = None
+
+
+class _WatchEvent(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_encode = msgspec.json.Encoder().encode
+_decode_page = msgspec.json.Decoder(_Page).decode
+_decode_events = msgspec.json.Decoder(_WatchEvent).decode_lines
+
+
+class _Positioned(msgspec.Struct, gc=False):
+    metadata: _Position
+
+
+_decode_position = msgspec.json.Decoder(_Positioned).decode
+
+
+class KubernetesCluster:
+    """`kubeconfig` None means the pod's service account. Nothing is read before the first call."""
+
+    def __init__(self, kubeconfig: Path | None, *, page_size: int = 2000, watch_seconds: int = 30) -> None:
+        credentials = Credentials(kubeconfig)
+        self._page_size = page_size
+        # The server is asked to end each watch after this long, so a longer silence is a dead connection.
+        self._watch_seconds = watch_seconds
+        self._watches = Transport(credentials, watch_seconds * 1.5)
+        self._requests = Transport(credentials, _REQUEST_SILENCE_SECONDS, _CONNECTIONS)
+        self._leases = Transport(credentials, _REQUEST_SILENCE_SECONDS)  # Never behind a queue of binds.
+
+    async def get(self, kind: Kind[Object], namespace: str, name: str) -> bytes:
+        return await self._transport(kind).request("GET", _object_path(kind, namespace, name))
+
+    async def find(self, kind: Kind[Object], scope: Scope = EVERYTHING) -> list[bytes]:
+        objects, _ = await self._list(kind, scope)
+        return objects
+
+    async def watch(
+        self, kind: Kind[Object], scope: Scope = EVERYTHING
+    ) -> AsyncGenerator[Listing | list[Change], None]:
+        version = ""  # Where to resume; empty when a list is needed.
+        unserved = False
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            began, retry_after = time.monotonic(), 0.0
+            try:
+                if not version:
+                    objects, version = await self._list(kind, scope)
+                    unserved = False
+                    yield Listing(objects)
+                    del objects
+                async with aclosing(self._follow(kind, scope, version)) as batches:
+                    async for changes, reached in batches:
+                        version, pause = reached, _FIRST_PAUSE_SECONDS
+                        if changes:
+                            yield changes
+            except ClusterError as error:
+                retry_after = error.retry_after
+                if error.status == 404 and not version:
+                    if not unserved:
+                        unserved = True
+                        yield Listing([])
+                elif error.status in (404, 410) or "Too large resource version" in str(error):
+                    version = ""
+                else:
+                    logger.warning("Cannot watch %s, and will try again: %s", kind.plural, error)
+            except msgspec.DecodeError as error:
+                logger.warning("The watch of %s is garbled, and will start again: %s", kind.plural, error)
+                version = ""
+            if time.monotonic() - began > self._watch_seconds / 2 and not retry_after:
+                pause = _FIRST_PAUSE_SECONDS
+            else:
+                await asyncio.sleep(max(retry_after, pause * random.uniform(0.5, 1)))
+                pause = min(pause * 2, _MAX_PAUSE_SECONDS)
+
+    async def apply(self, write: Write) -> bytes:
+        match write:
+            case Bind():
+                path = _object_path(POD, write.namespace, write.name)
+                return await self._requests.request("POST", f"{path}/binding", _encode(_binding(write)))
+            case Create(kind):
+                namespace = write.manifest.get("metadata", {}).get("namespace", "")
+                path = _collection_path(kind, namespace) + ("?dryRun=All" if write.dry_run else "")
+                body = _encode({**write.manifest, "apiVersion": kind.api_version, "kind": kind.name})
+                return await self._transport(kind).request("POST", path, body)
+            case Patch():
+                return await self._patch(write)
+            case Delete(kind):
+                path = _object_path(kind, write.namespace, write.name)
+                return await self._transport(kind).request("DELETE", path, _encode(_delete_options(write)))
+
+    async def close(self) -> None:
+        for transport in (self._watches, self._requests, self._leases):
+            await transport.close()
+
+    def _transport(self, kind: Kind[Object]) -> Transport:
+        return self._leases if kind is LEASE else self._requests
+
+    async def _patch(self, write: Patch) -> bytes:
+        path = _object_path(write.kind, write.namespace, write.name)
+        if write.status and write.kind.has_status:
+            path += "/status"
+        type = _STRATEGIC_PATCH if write.strategic else _MERGE_PATCH
+        try:
+            return await self._transport(write.kind).request("PATCH", path, _encode(write.body), type)
+        except ClusterError as error:
+            # The server takes another UID for an attempt to change it; to us it is a failed precondition.
+            if error.status == 422 and any(field == "metadata.uid" for field, _ in error.causes):
+                raise ClusterError(409, "Conflict", f"{write.name} has been replaced") from error
+            raise
+
+    async def _list(self, kind: Kind[Object], scope: Scope) -> tuple[list[bytes], str]:
+        objects: list[bytes] = []
+        paging: dict[str, str | int] = {"limit": self._page_size}
+        # The items of a built-in kind's list come without these, unlike the same objects in a watch.
+        type_fields = _encode({"kind": kind.name, "apiVersion": kind.api_version})[:-1] + b","
+        while True:
+            try:
+                page = _decode_page(await self._requests.request("GET", _query_path(kind, scope, paging)))
+            except msgspec.DecodeError as error:
+                raise ClusterError(502, "BadGateway", f"not a list of {kind.plural}: {error}") from error
+            except ClusterError as error:
+                if error.status != 410 or "continue" not in paging:
+                    raise
+                # The snapshot expired between two pages, and might again: take the list in one piece.
+                objects, paging = [], {}
+                continue
+            for item in map(bytes, page.items or ()):
+                objects.append(type_fields + item[1:] if item.startswith(b'{"metadata"') else item)
+            if not page.metadata.next_page:
+                return objects, page.metadata.resource_version
+            paging["continue"] = page.metadata.next_page
+
+    async def _follow(
+        self, kind: Kind[Object], scope: Scope, version: str
+    ) -> AsyncGenerator[tuple[list[Change], str], None]:
+        """One connection's batches, each with the version from which to resume after it."""
+        query: dict[str, str | int] = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": self._watch_seconds,
+        }
+        async with aclosing(self._watches.lines(_query_path(kind, scope, query))) as stream:
+            async for lines in stream:
+                events = _decode_events(lines)
+                failure = events.pop() if events and events[-1].type == "ERROR" else None
+                if events:
+                    changes = [
+                        Change(bytes(event.object), event.type == "DELETED")
+                        for event in events
+                        if event.type != "BOOKMARK"
+                    ]
+                    yield changes, _decode_position(events[-1].object).metadata.resource_version
+                if failure:
+                    raise refusal(bytes(failure.object))
+
+
+def _segment(kind: Kind[Object], name: str) -> str:
+    """Quoting is not enough: the server unquotes `a%2Fstatus`, and an empty name means every object."""
+    if name in ("", ".", "..") or "/" in name or "%" in name or len(name) > 253:
+        raise not_found(kind, name)
+    return quote(name, safe="")
+
+
+@lru_cache(maxsize=4096)
+def _collection_path(kind: Kind[Object], namespace: str | None) -> str:
+    root = f"/apis/{kind.api_version}" if "/" in kind.api_version else f"/api/{kind.api_version}"
+    if kind.namespaced and namespace is not None:
+        return f"{root}/namespaces/{_segment(NAMESPACE, namespace)}/{kind.plural}"
+    return f"{root}/{kind.plural}"
+
+
+def _object_path(kind: Kind[Object], namespace: str, name: str) -> str:
+    return f"{_collection_path(kind, namespace or '')}/{_segment(kind, name)}"
+
+
+def _query_path(kind: Kind[Object], scope: Scope, query: dict[str, str | int]) -> str:
+    selectors = {"fieldSelector": scope.field_selector, "labelSelector": scope.label_selector}
+    given = {name: value for name, value in (query | selectors).items() if value}
+    return f"{_collection_path(kind, scope.namespace or None)}?{urlencode(given)}"
+
+
+def _binding(write: Bind) -> Manifest:
+    metadata: Manifest = {"name": write.name, "uid": write.uid}
+    if write.annotations:
+        metadata["annotations"] = dict(write.annotations)
+    return {"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": write.node}}
+
+
+def _delete_options(write: Delete) -> Manifest:
+    options: Manifest = {"propagationPolicy": "Foreground" if write.foreground else "Background"}
+    if write.uid:
+        options["preconditions"] = {"uid": write.uid}
+    if write.grace_seconds is not None:
+        options["gracePeriodSeconds"] = write.grace_seconds
+    return options

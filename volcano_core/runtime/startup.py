@@ -1,0 +1,105 @@
+"""What a process checks and creates in the cluster before it starts its components."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Collection
+
+import msgspec
+
+from volcano_core.cluster.port import Cluster, ClusterError, Scope
+from volcano_core.objects.kinds import JOB, LEASE, POD, POD_GROUP, QUEUE, Kind
+from volcano_core.objects.meta import Object, ObjectMeta
+from volcano_core.objects.queues import DEFAULT_QUEUE, ROOT_QUEUE
+from volcano_core.objects.writes import Create, event
+from volcano_core.runtime.lease import create_if_missing
+from volcano_core.runtime.watches import Watches
+from volcano_core.runtime.writer import Lane, Leadership, Writer
+
+_REQUIRED_KINDS = (JOB, POD_GROUP, QUEUE)
+_DECIDING_COMPONENTS = {"scheduler", "controllers"}
+_UPSTREAM_LEASES = ("volcano", "vc-controller-manager")
+_UPSTREAM_APPS = ("volcano-scheduler", "volcano-controller")
+_OUR_POD_LABEL = ("app.kubernetes.io/name", "volcano-web")
+_REMEMBERED_WARNINGS = 10_000
+
+
+class StartupError(Exception):
+    """The message says what is wrong and what to do about it."""
+
+
+async def check_cluster(cluster: Cluster, components: Collection[str]) -> None:
+    try:
+        missing = [kind.name for kind in _REQUIRED_KINDS if not await _is_served(cluster, kind)]
+        if missing:
+            raise StartupError(
+                f"The cluster lacks Volcano's resource definitions ({', '.join(missing)}). "
+                "Install them with: volcano-web crds | kubectl apply -f -"
+            )
+        if _DECIDING_COMPONENTS.intersection(components) and (sign := await _sign_of_upstream(cluster)):
+            raise StartupError(
+                f"Upstream Volcano is running in this cluster ({sign}), and the two would fight over its "
+                "jobs. Scale its scheduler and controllers to zero first, or leave them in charge and start "
+                "only the console with: --components web,projector"
+            )
+    except ClusterError as error:
+        raise StartupError(
+            f"Cannot read the cluster: {error}. Check that kubectl works with the same credentials."
+        ) from error
+
+
+async def ensure_defaults(cluster: Cluster, default_queue: str = DEFAULT_QUEUE) -> None:
+    """Creates the missing ones of `root` and the default queues. Existing queues are left as they are."""
+    for name in dict.fromkeys((ROOT_QUEUE, DEFAULT_QUEUE, default_queue)):
+        if "/" in name:  # A NamespaceQueue, which belongs to each namespace's owner.
+            continue
+        spec = {"weight": 1, "reclaimable": name != ROOT_QUEUE}
+        try:
+            # Looking first keeps a restart from depending on the admission webhook.
+            if not await cluster.find(QUEUE, Scope(field_selector=f"metadata.name={name}")):
+                await create_if_missing(cluster, Create(QUEUE, {"metadata": {"name": name}, "spec": spec}))
+        except ClusterError as error:
+            raise StartupError(f"Cannot create the queue {name}: {error}") from error
+
+
+def warn_of_unreadable(watches: Watches, writer: Writer, leadership: Leadership) -> None:
+    """Gives an object that cannot be read a Warning event, once for each version, while leading."""
+    warned: OrderedDict[str, str] = OrderedDict()
+
+    def warn(kind: Kind[Object], about: ObjectMeta, problem: str) -> None:
+        if warned.get(about.uid) == about.resource_version:
+            return
+        warned[about.uid] = about.resource_version
+        if len(warned) > _REMEMBERED_WARNINGS:
+            warned.popitem(last=False)
+        message = f"This version is ignored, because it cannot be read: {problem}"
+        warning = event(kind, about, "Warning", "Unreadable", message, source="volcano-web", now=time.time())
+        writer.submit([warning], Lane.EVENT, leadership)
+
+    watches.on_unreadable(warn)
+
+
+async def _is_served(cluster: Cluster, kind: Kind[Object]) -> bool:
+    try:
+        # One name in one namespace costs the same however many objects there are.
+        await cluster.find(kind, Scope("default", field_selector=f"metadata.name={ROOT_QUEUE}"))
+    except ClusterError as error:
+        if error.status == 404:
+            return False
+        raise
+    return True
+
+
+async def _sign_of_upstream(cluster: Cluster) -> str | None:
+    for name in _UPSTREAM_LEASES:
+        for raw in await cluster.find(LEASE, Scope(field_selector=f"metadata.name={name}")):
+            lease = msgspec.json.decode(raw, type=LEASE.type)
+            renewed = lease.spec.renew_time.timestamp() if lease.spec.renew_time else 0.0
+            if lease.spec.holder_identity and time.time() < renewed + lease.spec.lease_duration_seconds:
+                return f"it holds Lease {'/'.join(lease.metadata.key)}"
+    for app in _UPSTREAM_APPS:
+        for raw in await cluster.find(POD, Scope(label_selector=f"app={app}")):
+            pod = msgspec.json.decode(raw, type=POD.type)
+            ready = pod.status.condition("Ready")
+            if ready and ready.status == "True" and _OUR_POD_LABEL not in pod.metadata.labels.items():
+                return f"its pod {'/'.join(pod.metadata.key)} is ready"
+    return None
