@@ -1,0 +1,92 @@
+import {
+  ActionIcon,
+  AppShell,
+  Burger,
+  Group,
+  NavLink,
+  Tooltip,
+  useComputedColorScheme,
+  useMantineColorScheme,
+} from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { IconCode, IconMoon, IconSun } from "@tabler/icons-react";
+import { Link, Outlet, NavLink as RouterLink, ScrollRestoration } from "react-router";
+
+import { UserMenu } from "@/features/account/UserMenu";
+import { ConnectionLost, ConnectionState } from "@/features/live/ConnectionState";
+import { useLiveConnection } from "@/features/live/useLiveConnection";
+import { SandboxMark } from "@/features/overview/SandboxMark";
+import { API_DOCS_URL } from "@/lib/urls";
+
+import classes from "./Layout.module.css";
+import { PAGES } from "./pages";
+
+export function Layout() {
+  const connection = useLiveConnection();
+  const [menuOpen, menu] = useDisclosure();
+  return (
+    <AppShell
+      header={{ height: 56 }}
+      navbar={{ width: 196, breakpoint: "md", collapsed: { mobile: !menuOpen } }}
+      padding={{ base: "sm", sm: "lg" }}
+    >
+      <a href="#content" className={classes.skip}>
+        Skip to the content
+      </a>
+      <AppShell.Header className={classes.header}>
+        <Group gap={10} wrap="nowrap">
+          <Burger opened={menuOpen} onClick={menu.toggle} hiddenFrom="md" size="sm" aria-label="Navigation" />
+          <Link to="/" className={classes.brand} aria-label="Volcano Web">
+            <img src={`${import.meta.env.BASE_URL}favicon.svg`} alt="" width={28} height={28} />
+            <span className="mantine-visible-from-sm">Volcano Web</span>
+          </Link>
+          <SandboxMark />
+        </Group>
+        <Group gap="xs" wrap="nowrap">
+          <ConnectionState connection={connection} />
+          <ColorSchemeToggle />
+          <UserMenu />
+        </Group>
+      </AppShell.Header>
+      <AppShell.Navbar className={classes.navbar} data-open={menuOpen || undefined}>
+        {PAGES.map(({ path, label, icon: Icon }) => (
+          <NavLink
+            key={path}
+            component={RouterLink}
+            to={path}
+            label={label}
+            leftSection={<Icon size={18} stroke={1.7} />}
+            onClick={menu.close}
+          />
+        ))}
+        <NavLink
+          href={API_DOCS_URL}
+          label="API reference"
+          leftSection={<IconCode size={18} stroke={1.7} />}
+          mt="auto"
+        />
+      </AppShell.Navbar>
+      <AppShell.Main>
+        <div id="content" tabIndex={-1} className={classes.content}>
+          {connection === "lost" && <ConnectionLost />}
+          <Outlet />
+        </div>
+      </AppShell.Main>
+      {/* By path, so that a filter or a drawer in the address leaves the page where it is. */}
+      <ScrollRestoration getKey={(location) => location.pathname} />
+    </AppShell>
+  );
+}
+
+function ColorSchemeToggle() {
+  const { setColorScheme } = useMantineColorScheme();
+  const other = useComputedColorScheme() === "dark" ? "light" : "dark";
+  const label = `Use ${other} colours`;
+  return (
+    <Tooltip label={label}>
+      <ActionIcon size={32} aria-label={label} onClick={() => setColorScheme(other)}>
+        {other === "dark" ? <IconMoon size={18} stroke={1.7} /> : <IconSun size={18} stroke={1.7} />}
+      </ActionIcon>
+    </Tooltip>
+  );
+}

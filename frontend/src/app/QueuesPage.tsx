@@ -1,0 +1,14 @@
+import { Page } from "@/components/Page";
+import { FairShares } from "@/features/fair-shares/FairShares";
+import { Notices } from "@/features/overview/Notices";
+import { QueueTree } from "@/features/queues/QueueTree";
+
+export function QueuesPage() {
+  return (
+    <Page title="Queues" lead="Use against quota. A queue’s figures include the queues below it.">
+      <Notices />
+      <QueueTree maxHeight="max(320px, 100dvh - 270px)" />
+      <FairShares most={50} />
+    </Page>
+  );
+}

@@ -1,0 +1,48 @@
+import { useQueryClient } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+
+import { LiveCache } from "./cache";
+
+export type Connection = "connecting" | "live" | "lost";
+
+/** Jittered, so that a restarted server does not meet every browser at once. */
+const retryDelay = (failures: number) => Math.min(500 * 2 ** failures, 8000) * (0.5 + Math.random() / 2);
+
+/** Holds the page's one socket open for as long as the caller is mounted. */
+export function useLiveConnection(): Connection {
+  const queries = useQueryClient();
+  const [connection, setConnection] = useState<Connection>("connecting");
+
+  useEffect(() => {
+    const cache = new LiveCache(queries);
+    let socket: WebSocket;
+    let retry: number | undefined;
+    let failures = 0;
+
+    function connect() {
+      socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/v1/live/`);
+      socket.onopen = () => cache.catchUp();
+      // The server greets a socket that it has accepted, so the first message proves the connection.
+      socket.onmessage = (event) => {
+        failures = 0;
+        setConnection("live");
+        cache.apply(JSON.parse(event.data));
+      };
+      socket.onclose = () => {
+        setConnection("lost");
+        // If the session has ended, this request leads to the sign-in page.
+        void queries.invalidateQueries({ queryKey: ["me"] });
+        retry = setTimeout(connect, retryDelay(failures++));
+      };
+    }
+
+    connect();
+    return () => {
+      clearTimeout(retry);
+      socket.onclose = null;
+      socket.close();
+    };
+  }, [queries]);
+
+  return connection;
+}

@@ -1,0 +1,28 @@
+import { Alert, List } from "@mantine/core";
+import { IconAlertTriangle, IconPlayerPause } from "@tabler/icons-react";
+
+import { useOverview } from "./api";
+
+export function Notices() {
+  const { data: overview } = useOverview();
+  if (!overview) return null;
+  return (
+    <>
+      {!overview.scheduler && (
+        <Alert color="yellow" icon={<IconPlayerPause />} title="No scheduler is reporting">
+          Use comes from the queues’ status, and fair shares and explanations are not available. Unless
+          another scheduler serves this cluster, waiting jobs will not start.
+        </Alert>
+      )}
+      {overview.configurationProblems.length > 0 && (
+        <Alert color="red" icon={<IconAlertTriangle />} title="The scheduler’s configuration has problems">
+          <List size="sm">
+            {overview.configurationProblems.map((problem, index) => (
+              <List.Item key={index}>{problem}</List.Item>
+            ))}
+          </List>
+        </Alert>
+      )}
+    </>
+  );
+}

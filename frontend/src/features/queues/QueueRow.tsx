@@ -1,0 +1,148 @@
+import { ActionIcon, Badge, Tooltip, UnstyledButton } from "@mantine/core";
+import { IconAlertTriangleFilled, IconChevronRight } from "@tabler/icons-react";
+import { type CSSProperties, memo } from "react";
+import { Link } from "react-router";
+
+import { formatAmount, formatNumber } from "@/lib/resources";
+import { jobsUrl } from "@/lib/urls";
+
+import classes from "./QueueRow.module.css";
+import { QuotaBar } from "./QuotaBar";
+import { StateBadge } from "./StateBadge";
+import type { TreeRow } from "./tree";
+import { FIGURE_LABELS, usageOf } from "./usage";
+
+const SETTINGS = ["guarantee", "deserved", "fairShare", "limit"] as const;
+const DEEPEST_INDENT = 8;
+
+export function HeaderRow() {
+  return (
+    <div role="row" aria-rowindex={1} className={`${classes.row} ${classes.header}`}>
+      <div role="columnheader">Queue</div>
+      <div role="columnheader" className={classes.bar}>
+        Use against quota
+      </div>
+      <div role="columnheader" className={classes.number}>
+        Used
+      </div>
+      {SETTINGS.map((figure) => (
+        <div role="columnheader" key={figure} className={classes.setting}>
+          {FIGURE_LABELS[figure]}
+        </div>
+      ))}
+      <div role="columnheader" className={classes.number}>
+        Running
+      </div>
+      <div role="columnheader" className={classes.number}>
+        Waiting
+      </div>
+    </div>
+  );
+}
+
+interface Props extends TreeRow {
+  index: number;
+  resource: string;
+  measure: (row: HTMLElement | null) => void;
+  onToggle: (id: string) => void;
+  onOpen: (id: string) => void;
+}
+
+/** Memoised: a push keeps the identity of each quota that it did not change. */
+export const QueueRow = memo(function QueueRow(props: Props) {
+  const { quota, depth, children, expanded, index, resource, measure, onToggle, onOpen } = props;
+  const usage = usageOf(quota, resource);
+  return (
+    <div
+      role="row"
+      aria-label={quota.id}
+      aria-rowindex={index + 2}
+      data-index={index}
+      ref={measure}
+      className={classes.row}
+    >
+      <div
+        role="rowheader"
+        className={classes.queue}
+        style={{ "--depth": Math.min(depth, DEEPEST_INDENT) } as CSSProperties}
+      >
+        {children > 0 ? (
+          <ActionIcon
+            size={24}
+            aria-label={`Queues below ${quota.id}`}
+            aria-expanded={expanded}
+            className={classes.toggle}
+            onClick={() => onToggle(quota.id)}
+          >
+            <IconChevronRight size={15} />
+          </ActionIcon>
+        ) : (
+          <span className={classes.leaf} />
+        )}
+        <UnstyledButton
+          className={classes.name}
+          fw={children ? 600 : 450}
+          title={quota.id}
+          onClick={() => onOpen(quota.id)}
+        >
+          {quota.namespace && <span>{quota.namespace}/</span>}
+          {quota.name}
+        </UnstyledButton>
+        {quota.state !== "Open" && <StateBadge state={quota.state} />}
+        {quota.policy && (
+          <Badge color="gray" className={classes.policy} title={`Scheduling policy: ${quota.policy}`}>
+            {quota.policy}
+          </Badge>
+        )}
+        {quota.problem && (
+          <Tooltip label={quota.problem}>
+            <ActionIcon color="red" size={24} aria-label={quota.problem} onClick={() => onOpen(quota.id)}>
+              <IconAlertTriangleFilled size={15} />
+            </ActionIcon>
+          </Tooltip>
+        )}
+      </div>
+      <div role="cell" className={classes.bar}>
+        <QuotaBar key={resource} usage={usage} resource={resource} />
+      </div>
+      <div role="cell" className={`${classes.number} ${classes.used}`}>
+        {formatAmount(resource, usage.used)}
+        {usage.borrowed > 0 && <small>{formatAmount(resource, usage.borrowed)} borrowed</small>}
+      </div>
+      {SETTINGS.map((figure) => (
+        <div role="cell" key={figure} className={classes.setting}>
+          {usage[figure] === null ? "–" : formatAmount(resource, usage[figure])}
+        </div>
+      ))}
+      <JobCount queue={quota.id} phase="Running" count={quota.runningJobs} />
+      <JobCount queue={quota.id} phase="Pending" count={quota.waitingJobs} />
+    </div>
+  );
+});
+
+function JobCount({
+  queue,
+  phase,
+  count,
+}: {
+  queue: string;
+  phase: "Running" | "Pending";
+  count: number | null;
+}) {
+  return (
+    <div role="cell" className={classes.number}>
+      {count ? (
+        <Link
+          to={jobsUrl({ queue, phase })}
+          className={classes.count}
+          data-phase={phase}
+          aria-label={`${count} ${phase === "Running" ? "running" : "waiting"} in ${queue}`}
+        >
+          {formatNumber(count)}
+        </Link>
+      ) : (
+        <span className={classes.count}>{count ?? "–"}</span>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,97 @@
+import { ActionIcon, Group, TextInput, Tooltip } from "@mantine/core";
+import { IconFold, IconHierarchy, IconSearch, IconSelector } from "@tabler/icons-react";
+import { useCallback, useMemo, useState } from "react";
+
+import { EmptyState } from "@/components/EmptyState";
+import { Loaded } from "@/components/Loaded";
+import { Panel } from "@/components/Panel";
+import { GPU } from "@/lib/resources";
+import { useUrlParam } from "@/lib/useUrlParam";
+
+import { useQuotas } from "./api";
+import { QueueDrawer } from "./QueueDrawer";
+import { QueueTable } from "./QueueTable";
+import { Legend } from "./QuotaBar";
+import { ResourceSwitch } from "./ResourceSwitch";
+import { arrange, matching, withoutCollapsed } from "./tree";
+import { resourcesOf } from "./usage";
+
+export function QueueTree({ maxHeight }: { maxHeight: string }) {
+  const quotas = useQuotas();
+  const [chosen, choose] = useUrlParam("resource");
+  const [opened, open] = useUrlParam("queue");
+  const [search, setSearch] = useState("");
+  const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set());
+
+  const resources = useMemo(() => resourcesOf(quotas.data ?? []), [quotas.data]);
+  const resource = chosen && resources.includes(chosen) ? chosen : GPU;
+  const tree = useMemo(() => arrange(quotas.data ?? []), [quotas.data]);
+  const rows = useMemo(() => withoutCollapsed(matching(tree, search), collapsed), [tree, search, collapsed]);
+
+  const toggle = useCallback((id: string) => {
+    setCollapsed((old) => {
+      const next = new Set(old);
+      if (!next.delete(id)) next.add(id);
+      return next;
+    });
+  }, []);
+
+  function toggleAll() {
+    const branches = tree.filter((row) => row.children > 0 && row.quota.id !== "root");
+    setCollapsed(new Set(collapsed.size ? [] : branches.map((row) => row.quota.id)));
+  }
+
+  function find(text: string) {
+    setSearch(text);
+    setCollapsed(new Set());
+  }
+
+  const toggleAllLabel = collapsed.size ? "Expand all" : "Collapse all";
+  const actions = (
+    <Group gap="xs" wrap="nowrap">
+      <ResourceSwitch resources={resources} value={resource} onChange={choose} />
+      <TextInput
+        type="search"
+        size="xs"
+        maw={160}
+        aria-label="Find a queue"
+        placeholder="Find a queue"
+        leftSection={<IconSearch size={14} />}
+        value={search}
+        onChange={(event) => find(event.currentTarget.value)}
+      />
+      <Tooltip label={toggleAllLabel}>
+        <ActionIcon variant="default" size={30} aria-label={toggleAllLabel} onClick={toggleAll}>
+          {collapsed.size ? <IconSelector size={16} /> : <IconFold size={16} />}
+        </ActionIcon>
+      </Tooltip>
+    </Group>
+  );
+
+  return (
+    <Panel title="Queue tree" actions={actions} footer={rows.length > 0 && <Legend />}>
+      <Loaded query={quotas} what="the queues" rows={6}>
+        {(all) =>
+          rows.length > 0 ? (
+            <QueueTable
+              rows={rows}
+              resource={resource}
+              maxHeight={maxHeight}
+              onToggle={toggle}
+              onOpen={open}
+            />
+          ) : all.length > 0 ? (
+            <EmptyState icon={IconSearch} title="No queue matches">
+              No queue’s name contains “{search}”.
+            </EmptyState>
+          ) : (
+            <EmptyState icon={IconHierarchy} title="No queues to show">
+              A queue appears here once an administrator has created it and granted it to your tenant.
+            </EmptyState>
+          )
+        }
+      </Loaded>
+      <QueueDrawer quota={quotas.data?.find((quota) => quota.id === opened)} onOpen={open} />
+    </Panel>
+  );
+}

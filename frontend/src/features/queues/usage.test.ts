@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+
+import type { Quota } from "@/api/types";
+
+import { quota } from "./testing";
+import { type Usage, usageOf } from "./usage";
+
+type Amounts = Partial<Record<keyof Quota, number>>;
+
+test.each<[string, Amounts, Partial<Usage>]>([
+  ["use above the deserved amount is borrowed", { allocated: 6, deserved: 4 }, { used: 6, borrowed: 2 }],
+  ["the larger entitlement counts", { allocated: 6, deserved: 2, guarantee: 5 }, { borrowed: 1 }],
+  ["with no entitlement set, nothing is borrowed", { allocated: 6 }, { borrowed: 0, deserved: null }],
+  ["deserving zero makes it all borrowed", { allocated: 6, deserved: 0 }, { borrowed: 6 }],
+  ["waiting is what is requested and not held", { allocated: 6, requested: 10 }, { waiting: 4 }],
+  [
+    "the bar ends at the limit",
+    { allocated: 2, requested: 99, limit: 8, capability: 16 },
+    { limit: 8, scale: 8 },
+  ],
+  ["use above a lowered limit stays in view", { allocated: 12, limit: 8 }, { scale: 12 }],
+  ["without a limit the bar has room to spare", { allocated: 8 }, { limit: null, scale: 10 }],
+  ["without a scheduler the capability is the limit", { capability: 16 }, { limit: 16, fairShare: null }],
+])("%s", (_, amounts, expected) => {
+  const fields = Object.fromEntries(Object.entries(amounts).map(([field, gpu]) => [field, { gpu }]));
+  expect(usageOf(quota("q", fields), "gpu")).toMatchObject(expected);
+});

@@ -1,0 +1,58 @@
+import type { Quota } from "@/api/types";
+import { CPU, GPU, MEMORY, resourceNames } from "@/lib/resources";
+
+/** One queue's figures for one resource. Null means not set, or not known without a scheduler. */
+export interface Usage {
+  used: number;
+  /** The part of `used` above the deserved or guaranteed amount, whichever is larger. */
+  borrowed: number;
+  /** Asked for by work that has not been placed. */
+  waiting: number;
+  guarantee: number | null;
+  deserved: number | null;
+  fairShare: number | null;
+  limit: number | null;
+  /** The amount at the right end of the bar. */
+  scale: number;
+}
+
+export function usageOf(quota: Quota, resource: string): Usage {
+  const used = quota.allocated[resource] ?? 0;
+  const waiting = Math.max(0, (quota.requested?.[resource] ?? 0) - used);
+  const guarantee = quota.guarantee[resource] ?? null;
+  const deserved = quota.deserved[resource] ?? null;
+  const fairShare = quota.fairShare ? (quota.fairShare[resource] ?? 0) : null;
+  const limit = quota.limit?.[resource] ?? quota.capability[resource] ?? null;
+  const entitled = Math.max(guarantee ?? 0, deserved ?? 0);
+  const borrowed = guarantee === null && deserved === null ? 0 : Math.max(0, used - entitled);
+  const largest = Math.max(used, entitled, fairShare ?? 0);
+  // Without a limit the bar keeps room to spare, so that it never looks full.
+  const scale = limit === null ? 1.25 * Math.max(largest, used + waiting) : Math.max(largest, limit);
+  return { used, borrowed, waiting, guarantee, deserved, fairShare, limit, scale };
+}
+
+/** What there is to choose from: the usual three, and whatever else these queues use or set. */
+export function resourcesOf(quotas: Quota[]): string[] {
+  const lists = quotas.flatMap((quota) => [
+    quota.allocated,
+    quota.requested,
+    quota.guarantee,
+    quota.deserved,
+    quota.capability,
+    quota.limit,
+  ]);
+  return resourceNames([{ [GPU]: 0, [CPU]: 0, [MEMORY]: 0 }, ...lists]);
+}
+
+export const FIGURE_LABELS = {
+  used: "Used",
+  borrowed: "Borrowed",
+  waiting: "Asked for",
+  guarantee: "Guarantee",
+  deserved: "Deserved",
+  fairShare: "Fair share",
+  limit: "Limit",
+};
+
+export type Figure = keyof typeof FIGURE_LABELS;
+export const FIGURES = Object.keys(FIGURE_LABELS) as Figure[];
