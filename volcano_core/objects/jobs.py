@@ -73,6 +73,10 @@ class LifecyclePolicy(Wire):
     exit_code: Int32 | None = None
     timeout: str = ""
 
+    @property
+    def all_events(self) -> set[str]:
+        return {self.event, *self.events} if self.event else set(self.events)
+
 
 class DependsOn(Wire):
     name: list[str] = []

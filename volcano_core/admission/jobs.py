@@ -1,0 +1,152 @@
+"""Admits a Job: gives it its defaults and its submitter, or refuses it."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from volcano_core.admission.errors import FieldError, convert, refuse, unknown_fields
+from volcano_core.admission.job_defaults import with_defaults, without_nulls
+from volcano_core.admission.job_rules import MAX_TASKS, job_errors
+from volcano_core.admission.metadata import annotation_errors, label_errors
+from volcano_core.admission.pod_templates import unknown_template_fields
+from volcano_core.admission.queues import check_submission
+from volcano_core.objects.jobs import Job, JobSpec
+from volcano_core.objects.kinds import JOB
+from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import SUBMITTER
+from volcano_core.objects.queues import AnyQueue
+
+_TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status"}
+_GENERATED_SUFFIX = "xxxxx"  # As long as what the API server appends to `generateName`.
+_MUTABLE = "`minAvailable`, `priorityClassName`, and a task's `replicas` and `minAvailable`"
+
+
+def admit_job(
+    manifest: Manifest,
+    *,
+    queues: Mapping[str, AnyQueue],
+    submitter: str,
+    old: Manifest | None = None,
+    scheduler_name: str = "volcano",
+    default_queue: str = "default",
+) -> Manifest:
+    """`old` is the stored Job, for an update. Raises Invalid; the manifest given is left as it is."""
+    manifest = _tidied(manifest, default_queue)
+    job = convert(manifest | {"status": {}}, Job)
+    spec = with_defaults(job.spec, scheduler_name)
+    metadata = manifest.get("metadata", {})
+    name = job.metadata.name or (
+        metadata.get("generateName") and f"{metadata['generateName']}{_GENERATED_SUFFIX}"
+    )
+    if old is None:
+        manifest.pop("status", None)
+        errors = _creation_errors(name or "", job.metadata.namespace, spec, queues)
+    else:
+        stored = convert(_tidied(old, default_queue), Job)
+        before = with_defaults(stored.spec, scheduler_name)
+        spec = _with_stored_claims(spec, before)
+        submitter = stored.metadata.annotations.get(SUBMITTER, "")
+        errors = _update_errors(job, spec, before, submitter)
+    refuse(chain(_envelope_errors(manifest, job), errors))
+    if submitter:
+        metadata["annotations"] = job.metadata.annotations | {SUBMITTER: submitter}
+    filled = _overlaid(manifest["spec"], msgspec.to_builtins(spec) | {"maxRetry": spec.max_retry})
+    return manifest | {"apiVersion": JOB.api_version, "kind": JOB.name, "spec": filled}
+
+
+def _tidied(manifest: Manifest, default_queue: str) -> Manifest:
+    """A copy without the nulls and empty strings that stand for absent fields."""
+    tidy: Manifest = without_nulls(manifest)
+    spec = tidy.get("spec")
+    if not isinstance(spec, dict):
+        return tidy
+    if isinstance(spec.get("plugins"), dict):  # `ssh:` with nothing after it asks for the plugin.
+        spec["plugins"] = {name: spec["plugins"].get(name, []) for name in manifest["spec"]["plugins"]}
+    tasks = spec["tasks"] if isinstance(spec.get("tasks"), list) else []
+    for entries in (spec, *tasks):
+        for key in ("queue", "priorityClassName", "name", "topologyPolicy"):
+            if isinstance(entries, dict) and entries.get(key) == "":
+                del entries[key]
+    spec.setdefault("queue", default_queue)
+    return tidy
+
+
+def _envelope_errors(manifest: Manifest, job: Job) -> Iterator[FieldError]:
+    for key, expected in (("apiVersion", JOB.api_version), ("kind", JOB.name)):
+        if manifest.get(key, expected) != expected:
+            yield FieldError(key, f"must be {expected}")
+    yield from (FieldError(key[:100], "unknown field") for key in manifest if key not in _TOP_LEVEL)
+    yield from label_errors(job.metadata.labels, "metadata.labels")
+    yield from annotation_errors(job.metadata.annotations, "metadata.annotations")
+    if len(job.spec.tasks) <= MAX_TASKS:
+        yield from unknown_fields(manifest.get("spec"), JobSpec, "spec")
+
+
+def _creation_errors(
+    name: str, namespace: str, spec: JobSpec, queues: Mapping[str, AnyQueue]
+) -> Iterator[FieldError]:
+    for index, task in enumerate(spec.tasks[:MAX_TASKS]):
+        yield from unknown_template_fields(task.template, f"spec.tasks[{index}].template")
+    yield from job_errors(name, spec)
+    for index, volume in enumerate(spec.volumes):
+        if volume.volume_claim_name and volume.volume_claim is not None:
+            message = "conflict: give volumeClaimName for an existing claim, or volumeClaim for a new one"
+            yield FieldError(f"spec.volumes[{index}]", message)
+    if problem := check_submission(spec.queue, namespace, queues):
+        yield FieldError("spec.queue", problem)
+
+
+def _update_errors(job: Job, spec: JobSpec, before: JobSpec, submitter: str) -> Iterator[FieldError]:
+    if job.metadata.annotations.get(SUBMITTER, submitter) != submitter:
+        yield FieldError(f"metadata.annotations.{SUBMITTER}", "may not be changed")
+    if spec == before:
+        return  # Even an invalid job may be relabelled, or lose a finalizer.
+    if len(spec.tasks) != len(before.tasks):
+        yield FieldError("spec.tasks", "job updates may not add or remove tasks")
+        return
+    yield from job_errors(job.metadata.name, spec)
+    if path := _first_difference(_fixed_part(before), _fixed_part(spec), "spec"):
+        yield FieldError(path, f"job updates may not change fields other than {_MUTABLE}")
+
+
+def _with_stored_claims(spec: JobSpec, before: JobSpec) -> JobSpec:
+    """The original manifest lacks the names that the controller has since given to its claims."""
+    volumes = list(spec.volumes)
+    for index, (volume, stored) in enumerate(zip(volumes, before.volumes, strict=False)):
+        if volume.volume_claim is not None and not volume.volume_claim_name:
+            volumes[index] = replace(volume, volume_claim_name=stored.volume_claim_name)
+    return replace(spec, volumes=volumes)
+
+
+def _fixed_part(spec: JobSpec) -> Any:
+    tasks = [replace(task, replicas=0, min_available=None) for task in spec.tasks]
+    volumes = [
+        volume if volume.volume_claim is None else replace(volume, volume_claim_name="")
+        for volume in spec.volumes
+    ]
+    fixed = replace(spec, min_available=0, priority_class_name="", tasks=tasks, volumes=volumes)
+    return msgspec.to_builtins(fixed)
+
+
+def _first_difference(old: Any, new: Any, at: str) -> str | None:
+    if old == new:
+        return None
+    if isinstance(old, dict) and isinstance(new, dict):
+        key = next(key for key in old | new if old.get(key) != new.get(key))
+        return _first_difference(old.get(key), new.get(key), f"{at}.{key[:100]}")
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        index = next(index for index, item in enumerate(old) if item != new[index])
+        return _first_difference(old[index], new[index], f"{at}[{index}]")
+    return at
+
+
+def _overlaid(written: Any, defaulted: Any) -> Any:
+    """Structs leave out what equals their default, but what the user wrote should stay written."""
+    if isinstance(written, dict) and isinstance(defaulted, dict):
+        return written | {key: _overlaid(written.get(key), value) for key, value in defaulted.items()}
+    if isinstance(written, list) and isinstance(defaulted, list):
+        return [_overlaid(*pair) for pair in zip(written, defaulted, strict=True)]
+    return defaulted

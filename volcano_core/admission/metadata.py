@@ -1,0 +1,53 @@
+"""Kubernetes' rules for names, labels and annotations."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from volcano_core.admission.errors import FieldError
+from volcano_core.objects.meta import DNS_LABEL, DNS_SUBDOMAIN
+
+MAX_LABEL = 63
+_MAX_SUBDOMAIN = 253
+_MAX_ANNOTATION_BYTES = 256 * 1024
+
+_DNS_LABEL = re.compile(DNS_LABEL)
+_DNS_SUBDOMAIN = re.compile(DNS_SUBDOMAIN)
+_LABEL_TEXT = re.compile("[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+
+DNS_LABEL_RULE = "at most 63 lower-case letters, digits and '-', with a letter or digit at each end"
+_LABEL_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+
+
+def is_dns_label(text: str) -> bool:
+    return len(text) <= MAX_LABEL and bool(_DNS_LABEL.fullmatch(text))
+
+
+def is_dns_subdomain(text: str) -> bool:
+    return len(text) <= _MAX_SUBDOMAIN and bool(_DNS_SUBDOMAIN.fullmatch(text))
+
+
+def is_label_value(text: str) -> bool:
+    return not text or bool(_LABEL_TEXT.fullmatch(text))
+
+
+def is_qualified_name(text: str) -> bool:
+    prefix, slash, name = text.rpartition("/")
+    return bool(_LABEL_TEXT.fullmatch(name)) and (not slash or is_dns_subdomain(prefix))
+
+
+def label_errors(labels: Mapping[str, str], at: str) -> Iterator[FieldError]:
+    for key, value in labels.items():
+        if not is_qualified_name(key):
+            yield _bad_key(key, at)
+        elif not is_label_value(value):
+            yield FieldError(f"{at}.{key}", f"must be {_LABEL_RULE}")
+
+
+def annotation_errors(annotations: Mapping[str, str], at: str) -> Iterator[FieldError]:
+    yield from (_bad_key(key, at) for key in annotations if not is_qualified_name(key.lower()))
+    if sum(len(f"{key}{value}".encode()) for key, value in annotations.items()) > _MAX_ANNOTATION_BYTES:
+        yield FieldError(at, "must be at most 256 KiB in all")
+
+
+def _bad_key(key: str, at: str) -> FieldError:
+    return FieldError(at, f"the key {key[:100]!r} must be an optional DNS prefix and '/', then {_LABEL_RULE}")

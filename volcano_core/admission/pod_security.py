@@ -1,0 +1,140 @@
+"""What a tenant may ask of the platform, whose own account could do anything.
+
+The first part is Kubernetes' Pod Security Standard `baseline`. The rest keeps a job inside its queue.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from volcano_core.admission.errors import FieldError, refuse
+from volcano_core.admission.pod_templates import containers_of
+from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import GROUP_NAME, SUBMITTER
+
+_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
+_APPARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/"
+
+_CAPABILITIES = (
+    *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE"),
+    *("SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"),
+)
+_SYSCTLS = (
+    *("kernel.shm_rmid_forced", "net.ipv4.ip_local_port_range", "net.ipv4.ip_local_reserved_ports"),
+    *("net.ipv4.ip_unprivileged_port_start", "net.ipv4.ping_group_range", "net.ipv4.tcp_syncookies"),
+    *("net.ipv4.tcp_fin_timeout", "net.ipv4.tcp_keepalive_intvl", "net.ipv4.tcp_keepalive_probes"),
+    *("net.ipv4.tcp_keepalive_time", "net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem"),
+)
+_SELINUX_TYPES = ("", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
+_HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop")
+
+# A path, in which `*` is each item of a list, and the values that it may have if it is set.
+_Rules = dict[str, tuple[object, ...]]
+_SHARED_RULES: _Rules = {
+    "securityContext.windowsOptions.hostProcess": (False,),
+    "securityContext.appArmorProfile.type": ("RuntimeDefault", "Localhost"),
+    "securityContext.seccompProfile.type": ("RuntimeDefault", "Localhost"),
+    "securityContext.seLinuxOptions.type": _SELINUX_TYPES,
+    "securityContext.seLinuxOptions.user": ("",),
+    "securityContext.seLinuxOptions.role": ("",),
+}
+_POD_RULES: _Rules = _SHARED_RULES | {
+    "hostNetwork": (False,),
+    "hostPID": (False,),
+    "hostIPC": (False,),
+    "volumes.*.hostPath": (),
+    "securityContext.sysctls.*.name": _SYSCTLS,
+}
+_CONTAINER_RULES: _Rules = _SHARED_RULES | {
+    "securityContext.privileged": (False,),
+    "securityContext.capabilities.add.*": _CAPABILITIES,
+    "securityContext.procMount": ("Default",),
+    "ports.*.hostPort": (0,),
+    **{f"{handler}.{way}.host": ("",) for handler in _HANDLERS for way in ("httpGet", "tcpSocket")},
+}
+_NOT_BASELINE = "is outside the Pod Security level `baseline`; an administrator can allow the tenant more"
+
+
+@dataclass(frozen=True, slots=True)
+class Allowances:
+    """A namespace's `default` service account, and no priority class at all, need no grant."""
+
+    service_accounts: Collection[str] = ()
+    priority_classes: Collection[str] = ()
+    privileged: bool = False  # Lifts `baseline`, and nothing else.
+
+
+def check_job(
+    manifest: Manifest, allowances: Allowances, scheduler_names: Collection[str] = ("volcano",)
+) -> None:
+    """Raises Invalid."""
+    refuse(_job_errors(manifest, allowances, scheduler_names))
+
+
+def _job_errors(job: Manifest, allowances: Allowances, schedulers: Collection[str]) -> Iterator[FieldError]:
+    queue = next((value for _, value in _find(job, "spec.queue", "")), "default")
+    yield from _placement_errors(job, "", allowances, schedulers, queue)
+    for at, template in _find(job, "spec.tasks.*.template", ""):
+        yield from _placement_errors(template, at, allowances, schedulers, queue)
+        accounts = ("", "default", *allowances.service_accounts)
+        rules: _Rules = {"spec.serviceAccountName": accounts, "spec.serviceAccount": accounts}
+        yield from _breaches(template, rules, at, "this service account is not granted to the tenant")
+        yield from _breaches(
+            template, {"spec.nodeName": ("",)}, at, "would bypass the queue; use nodeSelector"
+        )
+        yield from _breaches(template, {"spec.priority": (0,)}, at, "may not be set; use priorityClassName")
+        for path, key, _ in _annotations(template, at):
+            if key == SUBMITTER:
+                yield FieldError(path, "is set by the platform")
+        if not allowances.privileged and isinstance(template, dict):
+            yield from _baseline_errors(template, at)
+
+
+def _placement_errors(
+    subject: Any, at: str, allowances: Allowances, schedulers: Collection[str], queue: object
+) -> Iterator[FieldError]:
+    """For the fields that a Job and a pod template both have."""
+    classes: _Rules = {"spec.priorityClassName": ("", *allowances.priority_classes)}
+    yield from _breaches(subject, classes, at, "this priority class is not granted to the tenant")
+    message = f"must be {' or '.join(schedulers)}: another scheduler would bypass the queue"
+    yield from _breaches(subject, {"spec.schedulerName": ("", *schedulers)}, at, message)
+    for path, key, value in _annotations(subject, at):
+        if key == GROUP_NAME:
+            yield FieldError(path, "may not be set: a job's pods belong to its own group")
+        elif key == _QUEUE_ANNOTATION and value != queue:
+            yield FieldError(path, "may not name another queue than spec.queue")
+
+
+def _baseline_errors(template: Manifest, at: str) -> Iterator[FieldError]:
+    yield from _breaches(template.get("spec"), _POD_RULES, f"{at}.spec", _NOT_BASELINE)
+    for path, container in containers_of(template):
+        yield from _breaches(container, _CONTAINER_RULES, f"{at}.{path}", _NOT_BASELINE)
+    for path, key, value in _annotations(template, at):
+        confined = value in ("", "runtime/default") or str(value).startswith("localhost/")
+        if key.startswith(_APPARMOR_ANNOTATION) and not confined:
+            yield FieldError(path, _NOT_BASELINE)
+
+
+def _breaches(subject: Any, rules: _Rules, at: str, message: str) -> Iterator[FieldError]:
+    for pattern, allowed in rules.items():
+        for path, value in _find(subject, pattern, at):
+            if value not in allowed:
+                yield FieldError(path, message)
+
+
+def _annotations(subject: Any, at: str) -> Iterator[tuple[str, str, object]]:
+    for path, annotations in _find(subject, "metadata.annotations", at):
+        if isinstance(annotations, dict):
+            yield from ((f"{path}.{key}", key, value) for key, value in annotations.items())
+
+
+def _find(value: Any, pattern: str, at: str) -> Iterator[tuple[str, Any]]:
+    step, _, rest = pattern.partition(".")
+    if not step:
+        if value is not None:
+            yield at.lstrip("."), value
+    elif step == "*" and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _find(item, rest, f"{at}[{index}]")
+    elif isinstance(value, dict) and step in value:
+        yield from _find(value[step], rest, f"{at}.{step}")
