@@ -94,6 +94,8 @@ class Server:
             self._watchdog.communicate()
         return self.process.wait()
 
+    def log_tail(self) -> str:
+        return self.log.read_text(errors="replace")[-_LOG_TAIL:]
+
     def _error(self, problem: str) -> ServerError:
-        tail = self.log.read_text(errors="replace")[-_LOG_TAIL:]
-        return ServerError(f"{self.name} {problem}. Its log ends:\n{tail}")
+        return ServerError(f"{self.name} {problem}. Its log ends:\n{self.log_tail()}")

@@ -1,0 +1,1 @@
+"""Speed on a real kube-apiserver, beside other schedulers. docs/performance.md has the method."""

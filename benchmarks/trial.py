@@ -1,0 +1,136 @@
+"""One contender on one workload, and the steps that every benchmark shares."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from benchmarks.checks import misplacements
+from benchmarks.client import RefusedError, collection
+from benchmarks.contenders import Contender, Launched, launch
+from benchmarks.report import Target, progress
+from benchmarks.testbed import Testbed, restored
+from volcano_core.cluster.processes import ServerError
+from volcano_core.objects.kinds import NODE, POD
+
+EVENT_SECONDS = 30
+Result = TypeVar("Result")
+
+
+class TrialError(Exception):
+    """The contender gave a wrong result, or none."""
+
+
+@dataclass(frozen=True)
+class Events:
+    missing: int | None = None  # Bound pods with no Scheduled event in time.
+    lag: float | None = None  # From the last bind to the last event, if none is missing.
+
+    def __str__(self) -> str:
+        return f"{self.missing:,} missing" if self.lag is None else f"all, after {self.lag:.1f} s"
+
+    def target(self) -> Target:
+        what = f"pods with no Scheduled event {EVENT_SECONDS} s after the last bind"
+        return Target(what, "at most", 0, self.missing)
+
+
+@dataclass(frozen=True)
+class Trial:
+    contender: Contender
+    bed: Testbed
+    launched: Launched
+    timeout: float
+
+    def wait(self, done: Callable[[], bool], timeout: float | None = None) -> bool:
+        """Gives up at once if the contender has crashed."""
+
+        def finished() -> bool:
+            self.launched.check_running()
+            return done()
+
+        return self.bed.observer.wait(finished, timeout or self.timeout)
+
+    def wait_for_binds(self, count: int) -> dict[str, float]:
+        """Returns when each pod was bound. A peer that runs out of time is rated on what it did bind."""
+        observer = self.bed.observer
+        finished = self.wait(lambda: observer.bound() >= count)
+        if not finished and (self.contender is Contender.PRODUCT or observer.bound() < min(count, 2)):
+            raise TrialError(f"bound {observer.bound():,} of {count:,} pods in {self.timeout:g} s")
+        return observer.bind_times()
+
+    def wait_for_events(self, binds: Mapping[str, float]) -> Events:
+        """Also lets the other writes that follow the binds finish."""
+        observer, last_bind = self.bed.observer, max(binds.values())
+        deadline = last_bind + EVENT_SECONDS
+        while True:
+            observer.wait_until_quiet(deadline - time.time())
+            over = time.time() >= deadline
+            stored = observer.scheduled_event_times()
+            in_time = [stored[pod] for pod in binds if pod in stored and stored[pod] <= deadline]
+            if len(in_time) == len(binds):
+                return Events(0, max(0, max(in_time) - last_bind))
+            if over:
+                return Events(len(binds) - len(in_time))
+
+    def verify(self) -> None:
+        bound = self.bed.observer.bind_times()
+        request = self.bed.control_plane.request
+        nodes, pods = (request("GET", collection(kind))["items"] for kind in (NODE, POD))
+        if problems := misplacements(nodes, pods, bound):
+            raise TrialError(f"{len(problems):,} wrong placements, such as: {'; '.join(problems[:3])}")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What was asked for, and what has gone wrong so far."""
+
+    contenders: Sequence[Contender]
+    upstream: Path | None
+    scale: float
+    backlog: int
+    timeout: float
+    failures: list[str] = field(default_factory=list)
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    def compare(
+        self,
+        snapshot: Path,
+        measure: Callable[[Trial], Result],
+        *,
+        scheduler_only: bool = False,
+    ) -> dict[Contender, Result]:
+        """Measures each contender in turn. One that fails is recorded, and has no result."""
+        results = {}
+        for contender in self.contenders:
+            if contender is Contender.KUBE_SCHEDULER and not scheduler_only:
+                continue  # It knows no Volcano Job.
+            label = f"{snapshot.parent.name}, {contender}"
+            progress(label)
+            try:
+                with self._trial(contender, snapshot, scheduler_only) as trial:
+                    result = measure(trial)
+                    trial.verify()
+                results[contender] = result
+            except (TrialError, ServerError, RefusedError) as error:
+                self.failures.append("\n".join([f"{label}: {error}", *getattr(error, "__notes__", [])]))
+                progress(f"{label} failed")
+        return results
+
+    @contextmanager
+    def _trial(self, contender: Contender, snapshot: Path, scheduler_only: bool) -> Iterator[Trial]:
+        with (
+            restored(snapshot) as bed,
+            launch(
+                contender, bed.control_plane, upstream=self.upstream, scheduler_only=scheduler_only
+            ) as launched,
+        ):
+            try:
+                yield Trial(contender, bed, launched, self.timeout)
+            except TrialError as error:
+                for server in launched.servers:
+                    error.add_note(f"The log of {server.name} ends:\n{server.log_tail()}")
+                raise

@@ -1,0 +1,1 @@
+"""One module a benchmark: its objects, what it measures and its targets."""

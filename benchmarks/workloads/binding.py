@@ -1,0 +1,101 @@
+"""The scheduler alone, launched on a cluster full of pending pods."""
+
+import random
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import bare, manifests
+from benchmarks.contenders import Contender
+from benchmarks.report import Report, Target, ratio
+from benchmarks.testbed import snapshot
+from benchmarks.trial import Events, Run, Trial
+from volcano_core.objects.meta import Manifest
+
+_NODES = 5_000
+_PODS_PER_NODE = 2
+_GANG = 100
+
+
+@dataclass(frozen=True)
+class _Result:
+    bound: int
+    rate: float
+    first_bind: float | None
+    last_bind: float | None
+    megabytes: float | None
+    events: Events
+
+
+def gangs(run: Run) -> Report:
+    count = run.scaled(_NODES * _PODS_PER_NODE // _GANG)
+    spec = manifests.pod_spec(manifests.resources(4_000, 16_384, gpus=1))
+    total = manifests.resources(4_000 * _GANG, 16_384 * _GANG, gpus=_GANG)
+    groups = [manifests.pod_group(f"gang-{index}", _GANG, total) for index in range(count)]
+    pods = [
+        manifests.pod(f"gang-{index}-{member}", f"gang-{index}", spec)
+        for index in range(count)
+        for member in range(_GANG)
+    ]
+    return _compare(run, "gangs", f"pods in gangs of {_GANG}", groups, pods)
+
+
+def shapes(run: Run) -> Report:
+    """Nearly every pod differs; a fifth select a zone."""
+    nodes, choose = run.scaled(_NODES), random.Random(1)
+    groups, pods = [], []
+    for index in range(nodes * _PODS_PER_NODE):
+        requests = manifests.resources(
+            choose.randrange(100, 16_001, 100),
+            choose.randrange(256, 65_537, 256),
+            choose.choice((0, 1, 1, 2)),
+        )
+        selector = {manifests.ZONE: manifests.zone(index % nodes)} if choose.random() < 0.2 else {}
+        name = f"single-{index}"
+        groups.append(manifests.pod_group(name, 1, requests))
+        pods.append(manifests.pod(name, name, manifests.pod_spec(requests, nodeSelector=selector)))
+    return _compare(run, "shapes", "single pods of many shapes", groups, pods)
+
+
+def _compare(run: Run, name: str, what: str, groups: list[Manifest], pods: list[Manifest]) -> Report:
+    nodes = len(pods) // _PODS_PER_NODE
+    data = snapshot(f"{name}-{len(pods)}", [*manifests.cluster(nodes), *groups, *pods])
+    in_turn = {pod["metadata"]["name"]: manifests.node_name(i % nodes) for i, pod in enumerate(pods)}
+    results = run.compare(data, partial(_measure, in_turn), scheduler_only=True)
+    product = results.get(Contender.PRODUCT)
+    rates = {contender: result.rate for contender, result in results.items()}
+
+    def times(peer: Contender) -> float | None:
+        return ratio(rates.get(Contender.PRODUCT), rates.get(peer))
+
+    return Report(
+        f"Binding {len(pods):,} {what} on {nodes:,} nodes",
+        ("", "Bound", "Pods/s", "Launch to first bind, s", "to last bind, s", "Peak MB", "Scheduled events"),
+        [
+            (contender, it.bound, it.rate, it.first_bind, it.last_bind, it.megabytes, str(it.events))
+            for contender, it in results.items()
+        ],
+        [
+            Target("times kube-scheduler's rate", "at least", 2.5, times(Contender.KUBE_SCHEDULER)),
+            Target("times upstream's rate", "at least", 4, times(Contender.UPSTREAM)),
+            Target("peak memory, MB", "under", 500, product.megabytes if product else None),
+            (product.events if product else Events()).target(),
+            Target("times the bare client's rate", "at least", 1, times(Contender.BARE), aim=True),
+        ],
+    )
+
+
+def _measure(placement: bare.Placement, trial: Trial) -> _Result:
+    is_bare = trial.contender is Contender.BARE
+    if is_bare:
+        trial.bed.client.send(bare.binds(placement) + bare.events(placement))
+    binds = trial.wait_for_binds(len(placement))
+    first, last = min(binds.values()), max(binds.values())
+    events = trial.wait_for_events(binds)
+    return _Result(
+        bound=len(binds),
+        rate=(len(binds) - 1) / (last - first),
+        first_bind=None if is_bare else first - trial.launched.at,
+        last_bind=None if is_bare else last - trial.launched.at,
+        megabytes=trial.launched.peak_megabytes(),
+        events=events,
+    )
