@@ -9,6 +9,7 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from volcano_core.cluster.port import Cluster
+from volcano_core.runtime.queue_controller import QueueController
 from volcano_core.runtime.reconcile import Election
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
@@ -33,7 +34,7 @@ class Controllers:
     def __init__(
         self, cluster: Cluster, watches: Watches, writer: Writer, lease: Election, options: ControllerOptions
     ) -> None:
-        self._controllers: list[Controller] = []
+        self._controllers: list[Controller] = [QueueController(watches, writer, lease)]
         self.collector = _Metrics(self._controllers, lease)
 
     async def run(self) -> None:
