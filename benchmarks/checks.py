@@ -1,12 +1,14 @@
 """A fast result counts only if it is also right."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 
-from kubernetes.utils import parse_quantity
+from kubernetes import utils
 
 from volcano_core.objects.meta import Manifest
+
+parse_quantity: Callable[[str | int], Decimal] = utils.parse_quantity
 
 
 def misplacements(nodes: Sequence[Manifest], pods: Sequence[Manifest], bound: Collection[str]) -> list[str]:

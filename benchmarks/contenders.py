@@ -51,6 +51,7 @@ class Launched:
             server.check_running()
 
     def cpu_seconds(self) -> float:
+        """Used since launch."""
         total = 0.0
         for process in self._processes():
             with suppress(psutil.NoSuchProcess):

@@ -24,26 +24,22 @@ _POLL_SECONDS = 0.1
 _QUIET_SECONDS = 3
 _QUIET_WRITES = 8  # Leases are renewed however quiet it is.
 _WRITE_VERBS = {"POST", "PUT", "PATCH", "APPLY", "DELETE", "DELETECOLLECTION"}
-_BINDS = "binds.log"
 
 
-def audit_flags(folder: Path) -> list[str]:
+def audit_flags(log: Path) -> list[str]:
     """Flags that make the API server log the time of each bind, and nothing else."""
     rule = {"level": "Metadata", "resources": [{"group": "", "resources": ["pods/binding"]}]}
     policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"]}
-    (folder / "audit.json").write_text(json.dumps(policy | {"rules": [rule]}))
-    return [
-        f"--audit-policy-file={folder / 'audit.json'}",
-        f"--audit-log-path={folder / _BINDS}",
-        "--audit-log-maxsize=10000",
-    ]
+    policy_file = log.with_suffix(".policy")
+    policy_file.write_text(json.dumps(policy | {"rules": [rule]}))
+    return [f"--audit-policy-file={policy_file}", f"--audit-log-path={log}", "--audit-log-maxsize=10000"]
 
 
 class Observer:
-    def __init__(self, control_plane: ControlPlane) -> None:
+    def __init__(self, control_plane: ControlPlane, audit_log: Path) -> None:
         self._control_plane = control_plane
         self._etcd = http.client.HTTPConnection(urlsplit(control_plane.etcd_url).netloc, timeout=60)
-        self._log = (control_plane.folder / _BINDS).open("rb")
+        self._log = audit_log.open("rb")
         self._entries = bytearray()
         self._bound = 0
         self._revisions: list[tuple[int, float]] = []  # etcd's revision, and when it was seen.

@@ -71,10 +71,11 @@ def snapshot(name: str, objects: Sequence[Manifest]) -> Path:
 def restored(snapshot: Path) -> Iterator[Testbed]:
     with scratch_folder() as folder:
         shutil.copytree(snapshot, folder / "etcd")
+        log = folder / "binds.log"
         with (
-            ControlPlane(folder, crds=False, api_server_flags=audit_flags(folder)) as control_plane,
+            ControlPlane(folder, crds=False, api_server_flags=audit_flags(log)) as control_plane,
             _client(control_plane) as client,
-            closing(Observer(control_plane)) as observer,
+            closing(Observer(control_plane, log)) as observer,
         ):
             _warm_up(control_plane)
             client.connect()

@@ -22,6 +22,7 @@ class _Result:
     rate: float
     first_bind: float | None
     last_bind: float | None
+    cpu: float | None
     megabytes: float | None
     events: Events
 
@@ -69,9 +70,9 @@ def _compare(run: Run, name: str, what: str, groups: list[Manifest], pods: list[
 
     return Report(
         f"Binding {len(pods):,} {what} on {nodes:,} nodes",
-        ("", "Bound", "Pods/s", "Launch to first bind, s", "to last bind, s", "Peak MB", "Scheduled events"),
+        ("", "Bound", "Pods/s", "Launch to first bind, s", "to last bind, s", "CPU s", "Peak MB", "Events"),
         [
-            (contender, it.bound, it.rate, it.first_bind, it.last_bind, it.megabytes, str(it.events))
+            (contender, it.bound, it.rate, it.first_bind, it.last_bind, it.cpu, it.megabytes, str(it.events))
             for contender, it in results.items()
         ],
         [
@@ -90,12 +91,14 @@ def _measure(placement: bare.Placement, trial: Trial) -> _Result:
         trial.bed.client.send(bare.binds(placement) + bare.events(placement))
     binds = trial.wait_for_binds(len(placement))
     first, last = min(binds.values()), max(binds.values())
+    cpu = None if is_bare else trial.launched.cpu_seconds()
     events = trial.wait_for_events(binds)
     return _Result(
         bound=len(binds),
         rate=(len(binds) - 1) / (last - first),
         first_bind=None if is_bare else first - trial.launched.at,
         last_bind=None if is_bare else last - trial.launched.at,
+        cpu=cpu,
         megabytes=trial.launched.peak_megabytes(),
         events=events,
     )

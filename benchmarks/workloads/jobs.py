@@ -28,6 +28,7 @@ class _Result:
     rate: float
     start_up: float | None
     writes: Counter[str]
+    cpu: float | None
     megabytes: float | None
     events: Events
 
@@ -47,9 +48,18 @@ def burst(run: Run) -> Report:
     times_upstream = ratio(rates.get(Contender.PRODUCT), rates.get(Contender.UPSTREAM))
     return Report(
         f"{len(jobs):,} one-pod Jobs on {nodes:,} nodes, from Job to bound",
-        ("", "Bound", "Jobs/s", "Launch to first bind, s", "Writes a job", "Peak MB", "Scheduled events"),
+        ("", "Bound", "Jobs/s", "Launch to first bind, s", "Writes a job", "CPU s", "Peak MB", "Events"),
         [
-            (contender, it.bound, it.rate, it.start_up, it.writes_per_job, it.megabytes, str(it.events))
+            (
+                contender,
+                it.bound,
+                it.rate,
+                it.start_up,
+                it.writes_per_job,
+                it.cpu,
+                it.megabytes,
+                str(it.events),
+            )
             for contender, it in results.items()
         ],
         [
@@ -97,16 +107,18 @@ def _measure(jobs: Sequence[Manifest], nodes: int, trial: Trial) -> _Result:
         observer.wait_until_quiet(10)
         chains = [[create(job)] for job in jobs]
     writes_before = observer.writes() + Counter({"POST jobs": len(jobs)})  # Submissions are the user's.
-    start = time.time()
+    cpu_before, start = trial.launched.cpu_seconds(), time.time()
     client.send_chains(chains)
     binds = trial.wait_for_binds(len(earlier) + len(jobs))
     bound = len(binds) - len(earlier)
+    cpu = trial.launched.cpu_seconds() - cpu_before
     events = trial.wait_for_events(binds)
     return _Result(
         bound=bound,
         rate=bound / (max(binds.values()) - start),
         start_up=min(earlier.values()) - trial.launched.at if earlier else None,
         writes=observer.writes() - writes_before,
+        cpu=cpu if trial.launched.servers else None,
         megabytes=trial.launched.peak_megabytes(),
         events=events,
     )
