@@ -1,0 +1,1 @@
+"""What the apps share: the way to the cluster, the read model and its projector, and the API's plumbing."""

@@ -1,0 +1,76 @@
+"""Using the database from outside a request."""
+
+import asyncio
+import fcntl
+import sqlite3
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, ParamSpec, TypeVar
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import close_old_connections, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import QuerySet
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_MIGRATION_LOCK = 0x766F6C63  # Any number that every process agrees on.
+_DELETE_BATCH = 1000
+
+
+@contextmanager
+def borrowed_connection() -> Iterator[None]:
+    """Gives this thread's connection back afterwards, as the end of a request does."""
+    try:
+        yield
+    finally:
+        close_old_connections()
+
+
+def off_loop(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.to_thread(borrowed_connection()(function), *args, **kwargs)
+
+    return call
+
+
+def migrate() -> None:
+    """Safe when several processes start together."""
+    with _migration_lock():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        call_command("createcachetable", verbosity=0)
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with open(f"{settings.DATABASES['default']['NAME']}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+
+
+async def hold_open() -> None:
+    """SQLite folds its log into the database whenever the last connection closes: on every request, but
+    for this one."""
+    database = settings.DATABASES["default"]
+    if database["ENGINE"] == "django.db.backends.sqlite3":
+        with closing(sqlite3.connect(str(database["NAME"]))) as idle:
+            idle.execute("PRAGMA schema_version").fetchall()
+            await asyncio.Event().wait()
+
+
+def delete_in_batches(rows: QuerySet[Any]) -> None:
+    """Short transactions, so that other writers get their turn."""
+    while batch := list(rows.values_list("pk", flat=True)[:_DELETE_BATCH]):
+        rows.filter(pk__in=batch).only("pk").delete()

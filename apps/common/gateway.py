@@ -1,0 +1,95 @@
+"""The way from a request's thread to the cluster and the scheduler, which live on the event loop."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.queues import AnyQueue
+from volcano_core.runtime.insight import Insight
+from volcano_core.runtime.watches import Update, Watches
+
+T = TypeVar("T")
+
+_TIMEOUT_SECONDS = 10
+_WATCH_LAG_SECONDS = 1
+
+
+class Gateway:
+    """Made on the event loop, before the watches run."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        watches: Watches,
+        insight: Insight,
+        *,
+        sandbox: bool,
+        scheduler_name: str,
+        default_queue: str,
+    ) -> None:
+        self.cluster = cluster
+        self.insight = insight
+        self.sandbox = sandbox
+        self.scheduler_name = scheduler_name
+        self.default_queue = default_queue
+        self._loop = asyncio.get_running_loop()
+        self._queues: dict[str, AnyQueue] = {}
+        self._queues_changed = asyncio.Event()
+        watches.subscribe(QUEUE, self._follow_queues)
+        watches.subscribe(NAMESPACE_QUEUE, self._follow_queues)
+
+    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs `work` on the event loop, and blocks the calling thread until it is done."""
+        try:
+            return asyncio.run_coroutine_threadsafe(
+                asyncio.wait_for(work, _TIMEOUT_SECONDS), self._loop
+            ).result()
+        except TimeoutError:
+            raise ClusterError(0, "Timeout", f"no answer within {_TIMEOUT_SECONDS} s") from None
+
+    @property
+    def queues(self) -> Mapping[str, AnyQueue]:
+        """Every queue by id, as the watches last saw it. Safe on any thread: the copy is one atomic step."""
+        return self._queues.copy()
+
+    async def queue_seen(self, queue: AnyQueue, *, deleted: bool = False) -> None:
+        """Waits until the watch has delivered a write, so that the next request is admitted against it."""
+
+        def seen() -> bool:
+            known = self._queues.get(queue.id)
+            if known is None or known.metadata.uid != queue.metadata.uid:
+                return deleted
+            if deleted:
+                return known.metadata.deletion_timestamp is not None
+            return int(known.metadata.resource_version) >= int(queue.metadata.resource_version)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WATCH_LAG_SECONDS):
+                while not seen():
+                    self._queues_changed.clear()
+                    await self._queues_changed.wait()
+
+    def _follow_queues(self, updates: list[Update[Any]]) -> None:
+        for update in updates:
+            if update.deleted:
+                self._queues.pop(update.object.id, None)
+            else:
+                self._queues[update.object.id] = update.object
+        self._queues_changed.set()
+
+
+_connected: Gateway | None = None
+
+
+def connect(gateway: Gateway | None) -> None:
+    global _connected
+    _connected = gateway
+
+
+def gateway() -> Gateway:
+    if _connected is None:
+        raise ClusterError(0, "NotConnected", "the API has no cluster; serve it with `volcano-web up`")
+    return _connected

@@ -1,0 +1,39 @@
+"""`/ws/v1/live/`."""
+
+from typing import Any
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.db import DatabaseError
+
+from apps.common.database import off_loop
+from apps.live.credentials import Credentials
+from apps.live.hub import Viewer, hub
+
+PATH = "/ws/v1/live/"
+
+
+class LiveConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
+    """Only sends. The hub listens on the channel layer, once for all the sockets of the process."""
+
+    channel_layer_alias = "none"
+    viewer: Viewer | None = None
+
+    async def connect(self) -> None:
+        credentials = Credentials.of(self.scope)
+        try:
+            access = await off_loop(credentials.access)() if self.scope["path"] == PATH else None
+        except DatabaseError:
+            access = None
+        if access is None:
+            await self.close()
+            return
+        await self.accept()
+        self.viewer = Viewer(credentials, access, self.send, self.close)
+        hub.join(self.viewer)
+
+    async def __call__(self, *connection: Any) -> None:
+        try:
+            await super().__call__(*connection)
+        finally:
+            if self.viewer:
+                hub.leave(self.viewer)

@@ -1,0 +1,42 @@
+"""Who is at the other end of a socket. It is asked again and again, so that revoking closes the socket."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest, parse_cookie
+
+from apps.tenants.access import Access
+from apps.tenants.authentication import token_user
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    token: bytes = b""
+    session: str = ""
+
+    @classmethod
+    def of(cls, scope: Mapping[str, Any]) -> Self:
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return cls(token=token.strip().encode())
+        # A browser sends its cookies whichever site opened the socket.
+        origin = headers.get("origin", "")
+        if origin and origin != settings.PUBLIC_URL and urlsplit(origin).netloc != headers.get("host"):
+            return cls()
+        return cls(session=parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, ""))
+
+    def access(self) -> Access | None:
+        user: Any
+        if self.token:
+            user = token_user(self.token)
+        else:
+            request = HttpRequest()
+            request.session = SessionStore(self.session)
+            user = get_user(request)
+        return Access.of(user) if user and user.is_authenticated else None

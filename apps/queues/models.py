@@ -1,0 +1,65 @@
+from collections.abc import Sequence
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.expressions import RawSQL
+
+from apps.common.mirror import MirroredObject, column_text
+from apps.tenants.models import Seat
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import Object
+from volcano_core.objects.queues import AnyQueue
+
+
+class Queue(MirroredObject):
+    """A Queue, or if it has a namespace, a NamespaceQueue."""
+
+    key = models.TextField(db_index=True)  # The queue's id: its name, or `namespace/name`.
+    parent = models.TextField(db_index=True, blank=True)  # The parent's key.
+    state = models.TextField()
+    weight = models.IntegerField()
+    priority = models.IntegerField()
+    waiting_jobs = models.BigIntegerField()
+    running_jobs = models.BigIntegerField()
+
+    topic = "queues"
+    derived_columns = ("key", "parent", "state", "weight", "priority", "waiting_jobs", "running_jobs")
+
+    class Meta:
+        ordering = ["key"]
+
+    @classmethod
+    def derive(cls, object: AnyQueue) -> tuple[object, ...]:
+        status = object.status
+        return (
+            object.id,
+            column_text(object.parent_id or ""),
+            column_text(str(object.state)),
+            getattr(object.spec, "weight", 1),
+            object.spec.priority,
+            status.pending + status.inqueue,
+            status.running,
+        )
+
+    @classmethod
+    def live_versions(cls, kind: Kind[Object]) -> dict[str, int]:
+        rows = cls.live().exclude(namespace="") if kind.namespaced else cls.live().filter(namespace="")
+        return dict(rows.values_list("uid", "resource_version"))
+
+    @classmethod
+    def reached_from(cls, seat: Seat) -> Q:
+        """A grant covers the Queues beneath it, but not the NamespaceQueues that others have put there."""
+        return Q(namespace="", key__in=subtrees(seat.tenant.queues)) | Q(namespace__in=seat.namespaces)
+
+
+def subtrees(keys: Sequence[str]) -> RawSQL | list[str]:
+    """Those keys and the keys of all their descendants, for `__in`. UNION ends at a cycle."""
+    if not keys:
+        return []
+    given = ", ".join(["(CAST(%s AS TEXT))"] * len(keys))
+    return RawSQL(
+        f"WITH RECURSIVE tops (key) AS (VALUES {given}), tree (key) AS (SELECT key FROM tops UNION "
+        f"SELECT child.key FROM {Queue._meta.db_table} child JOIN tree ON child.parent = tree.key "
+        "WHERE child.deleted_at IS NULL) SELECT key FROM tree",
+        list(keys),
+    )

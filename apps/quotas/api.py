@@ -1,0 +1,41 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.common import schema
+from apps.common.formats import whole_list
+from apps.common.gateway import gateway
+from apps.quotas.figures import Figures, Overview, QueueQuota
+from apps.tenants.access import RestrictedViewSet
+from volcano_core.objects.insight import NamespaceFigures
+
+
+@extend_schema(tags=["quotas"])
+class FiguresViewSet(RestrictedViewSet):
+    pagination_class = None
+
+    @extend_schema(responses={200: schema.page(QueueQuota)})
+    def quotas(self, request: Request) -> Response:
+        """Quota and use of every queue that the caller may see. Change quota with a PATCH of the queue."""
+        return whole_list(self._figures().quotas(self.access))
+
+    @extend_schema(responses={200: schema.page(NamespaceFigures)})
+    def fair_shares(self, request: Request) -> Response:
+        """Recent use by each of the caller's namespaces, which orders their jobs within a queue."""
+        return whole_list(self._figures().fair_shares(self.access))
+
+    @extend_schema(responses={200: schema.one(Overview)})
+    def overview(self, request: Request) -> Response:
+        """The cluster at a glance, with the caller's jobs counted by phase."""
+        return Response(self._figures().overview(self.access))
+
+    def _figures(self) -> Figures:
+        return Figures(gateway().wait_for(gateway().insight.report()), sandbox=gateway().sandbox)
+
+
+urlpatterns = [
+    path("quotas/", FiguresViewSet.as_view({"get": "quotas"})),
+    path("fair-shares/", FiguresViewSet.as_view({"get": "fair_shares"})),
+    path("overview/", FiguresViewSet.as_view({"get": "overview"})),
+]

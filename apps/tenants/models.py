@@ -1,0 +1,101 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+class Role(models.TextChoices):
+    """Each may do all that the one before it may."""
+
+    VIEWER = "viewer"
+    MEMBER = "member"
+    MANAGER = "manager"
+
+    def includes(self, other: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class Tenant(models.Model):
+    """A team. It owns namespaces, and is granted queues with all that lies beneath them."""
+
+    name = models.CharField(max_length=63, unique=True)
+    queues = models.JSONField(default=list)
+    # What its jobs may use beyond the Pod Security baseline.
+    service_accounts = models.JSONField(default=list)
+    priority_classes = models.JSONField(default=list)
+    privileged = models.BooleanField(default=False)
+    history_days = models.PositiveIntegerField(null=True)  # Instead of the installation's retention.
+
+    class Meta:
+        ordering = ["name"]
+
+    @classmethod
+    def reached_from(cls, seat: "Seat") -> Q:
+        return Q(pk=seat.tenant.pk)
+
+    @property
+    def namespaces(self) -> list[str]:
+        return sorted(owned.name for owned in self.owned_namespaces.all())
+
+
+class OwnedNamespace(models.Model):
+    name = models.CharField(max_length=63, primary_key=True)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="owned_namespaces")
+    since = models.DateTimeField(default=timezone.now)  # Earlier history is the previous owner's.
+
+
+class Member(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="members")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["tenant", "user"], name="one_role_per_tenant")]
+
+    @classmethod
+    def reached_from(cls, seat: "Seat") -> Q:
+        return Q(tenant=seat.tenant)
+
+
+class AuditEntry(models.Model):
+    class Outcome(models.TextChoices):
+        UNKNOWN = "unknown"  # Under way, or the cluster gave no answer, or the process died.
+        DONE = "done"
+        REFUSED = "refused"
+
+    time = models.DateTimeField(default=timezone.now)
+    username = models.CharField(max_length=150)  # Text, so that the entry outlives the user.
+    action = models.CharField(max_length=20)
+    kind = models.CharField(max_length=40)
+    namespace = models.TextField(blank=True)
+    name = models.TextField()
+    # JSON as text: PostgreSQL's JSON type refuses some strings that a manifest may hold.
+    before = models.TextField(default="null")
+    after = models.TextField(default="null")
+    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.UNKNOWN)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    @classmethod
+    def reached_from(cls, seat: "Seat") -> Q:
+        return Q(pk__in=[])  # Only administrators read it.
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """A user's place in one tenant."""
+
+    tenant: Tenant
+    role: Role
+    owned_since: Sequence[tuple[str, datetime]]
+
+    @property
+    def namespaces(self) -> list[str]:
+        return [namespace for namespace, _ in self.owned_since]

@@ -1,0 +1,92 @@
+from typing import Any
+
+import msgspec
+from rest_framework import serializers
+
+from apps.tenants.authentication import DEFAULT_TOKEN_DAYS, MAX_TOKEN_DAYS
+from apps.tenants.models import AuditEntry, Role
+
+_MAX_NAMES = 200
+_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
+
+
+def _label(**options: Any) -> serializers.RegexField:
+    problem = "use lower-case letters, digits and inner hyphens"
+    return serializers.RegexField(
+        f"^{_LABEL}$", max_length=63, error_messages={"invalid": problem}, **options
+    )
+
+
+def _object_name() -> serializers.RegexField:
+    problem = "use lower-case letters, digits, and inner hyphens and dots"
+    return serializers.RegexField(
+        r"^[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?$", max_length=253, error_messages={"invalid": problem}
+    )
+
+
+class _Names(serializers.ListField):
+    def __init__(self, child: serializers.RegexField, **options: Any) -> None:
+        super().__init__(child=child, max_length=_MAX_NAMES, default=list, **options)
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        if isinstance(data, list) and len(data) > _MAX_NAMES:
+            self.fail("max_length", max_length=_MAX_NAMES)
+        return sorted(set(super().to_internal_value(data)))
+
+
+class _Strict(serializers.Serializer[Any]):
+    """A misspelt field is refused instead of being dropped."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if unknown := [key for key in data if key not in self.fields][:10]:
+            raise serializers.ValidationError({key[:100]: ["unknown field"] for key in unknown})
+        return super().to_internal_value(data)
+
+
+class TenantSerializer(_Strict):
+    name = _label()
+    namespaces = _Names(_label(), help_text="Owned by this tenant alone. Missing ones are created.")
+    queues = _Names(_object_name(), help_text="Granted Queues, each with its subtree.")
+    serviceAccounts = _Names(_object_name(), source="service_accounts", help_text="That its pods may name.")
+    priorityClasses = _Names(_object_name(), source="priority_classes", help_text="That its jobs may name.")
+    privileged = serializers.BooleanField(default=False, help_text="Lifts the Pod Security baseline.")
+    historyDays = serializers.IntegerField(
+        source="history_days",
+        min_value=0,
+        max_value=36500,
+        allow_null=True,
+        default=None,
+        help_text="How long its deleted jobs are remembered; null for the installation's setting.",
+    )
+
+
+class MemberSerializer(_Strict):
+    username = serializers.CharField(source="user.username", max_length=150)
+    role = serializers.ChoiceField(Role.values)
+
+
+class TokenSerializer(_Strict):
+    id = serializers.CharField(source="token_key", read_only=True, help_text="How the token begins.")
+    createdAt = serializers.DateTimeField(source="created", read_only=True)
+    expiresAt = serializers.DateTimeField(source="expiry", read_only=True)
+    days = serializers.IntegerField(
+        min_value=1, max_value=MAX_TOKEN_DAYS, default=DEFAULT_TOKEN_DAYS, write_only=True
+    )
+
+
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(read_only=True, help_text="Shown only this once.")
+
+
+class _StoredJSON(serializers.JSONField):
+    def to_representation(self, value: str) -> Any:
+        return msgspec.json.decode(value)
+
+
+class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
+    before = _StoredJSON()
+    after = _StoredJSON()
+
+    class Meta:
+        model = AuditEntry
+        fields = "__all__"

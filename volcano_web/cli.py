@@ -1,0 +1,50 @@
+"""`volcano-web`. Django is imported only where it is needed, so that a scheduler starts quickly."""
+
+import os
+import sys
+
+USAGE = """\
+usage: volcano-web COMMAND [OPTIONS]
+
+  up             run the product, on the sandbox or on a real cluster
+  crds           print the CustomResourceDefinitions as YAML
+  token          print a new API token for a user
+  sign-in-link   print a one-time sign-in link for a user
+
+Each takes --help. `volcano-web help` lists Django's own commands, which work too."""
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "volcano_web.settings"
+    match sys.argv[1:]:
+        case [] | ["-h" | "--help"]:
+            print(USAGE)
+        case ["up", *arguments]:
+            from volcano_web.process.options import parse_options
+
+            options = parse_options(arguments)
+            from volcano_web.process.main import run
+
+            sys.exit(run(options))
+        case ["crds", *arguments]:
+            _print_crds(arguments)
+        case [command, *arguments]:
+            from django.core.management import execute_from_command_line
+
+            execute_from_command_line(["volcano-web", command.replace("-", "_"), *arguments])
+
+
+def _print_crds(arguments: list[str]) -> None:
+    import argparse
+
+    import yaml
+
+    from volcano_core.objects.crds import definitions
+
+    class Dumper(yaml.SafeDumper):
+        def ignore_aliases(self, data: object) -> bool:
+            return True
+
+    parser = argparse.ArgumentParser("volcano-web crds", description="Prints the CRDs as YAML.")
+    parser.parse_args(arguments)
+    yaml.dump_all(definitions(), sys.stdout, Dumper, sort_keys=False)

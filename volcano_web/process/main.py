@@ -1,0 +1,196 @@
+"""Starts the chosen components on one event loop, and stops them in order.
+
+Heavy packages are imported where a component needs them, so that the others do not wait.
+"""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import uvloop
+
+from apps.scheduling.insight import LeaderInsight
+from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, Lease
+from volcano_core.runtime.startup import StartupError, check_cluster, ensure_defaults
+from volcano_core.runtime.watches import Watches
+from volcano_core.runtime.writer import Writer
+from volcano_web import environment
+from volcano_web.process.endpoints import Endpoints
+from volcano_web.process.options import Options
+from volcano_web.process.server import advertised_url, listen, local_url, serving
+
+logger = logging.getLogger(__name__)
+
+
+def run(options: Options) -> int:
+    """Runs until SIGTERM or SIGINT, and returns the exit status."""
+    _set_up_logging()
+    sys.setswitchinterval(0.001)  # Else the busy engine thread starves cluster I/O.
+    gc.set_threshold(100_000, 50, 100)  # Most objects live long and form no cycles.
+    try:
+        return uvloop.run(Process(options).run())
+    except (StartupError, ClusterError, OSError) as error:
+        print(f"volcano-web up: {error}", file=sys.stderr)
+        return 1
+
+
+def _set_up_logging() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    for package in ("apps", "volcano_core", "volcano_web"):
+        logging.getLogger(package).setLevel(environment.setting("LOG_LEVEL").upper() or logging.INFO)
+    logging.getLogger("django.request").setLevel(logging.ERROR)  # A 4xx is the client's news, not ours.
+
+
+class Process:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._stopping = asyncio.Event()
+        self._failed = False
+        self._cleanup = AsyncExitStack()  # Stops things in the reverse order of their start.
+
+    async def run(self) -> int:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
+        async with self._cleanup:
+            starting = asyncio.create_task(self._start())
+            starting.add_done_callback(lambda task: task.cancelled() or self._stop_if(task.exception()))
+            await self._stopping.wait()
+            starting.cancel()
+            await asyncio.wait([starting])
+            if not starting.cancelled():
+                starting.result()
+        return int(self._failed)
+
+    def _stop_if(self, error: BaseException | None) -> None:
+        if error:
+            self._failed = True
+            self._stopping.set()
+
+    @asynccontextmanager
+    async def _running(self, work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+        async def supervise() -> None:
+            try:
+                await work
+            except Exception as error:
+                # Half a scheduler is worse than none: exit, so that a standby or a restart takes over.
+                logger.exception("A component failed")
+                self._stop_if(error)
+
+        task = asyncio.create_task(supervise())
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task], timeout=10)
+            work.close()
+
+    async def _keep(self, work: Coroutine[Any, Any, object]) -> None:
+        await self._cleanup.enter_async_context(self._running(work))
+
+    async def _start(self) -> None:
+        options = self._options
+        listener = self._cleanup.enter_context(listen(options.host, options.port))
+        cluster = self._open_cluster()
+        self._cleanup.push_async_callback(cluster.close)
+        await check_cluster(cluster, options.components)
+        if options.components & {"scheduler", "controllers"}:
+            await ensure_defaults(cluster, options.default_queue)
+
+        watches = Watches(cluster)
+        endpoints = Endpoints(serves_web="web" in options.components)
+        if options.sandbox:
+            await self._start_sandbox(cluster)
+        await self._start_scheduling(cluster, watches, endpoints, listener)
+        platform = None
+        if options.needs_database:
+            from volcano_web.process.platform import Platform
+
+            insight = LeaderInsight(cluster, endpoints.scheduler, environment.secret_key)
+            self._cleanup.push_async_callback(insight.close)
+            platform = Platform(options, cluster, watches, insight)
+        await self._keep(watches.run())
+        await self._cleanup.enter_async_context(serving(endpoints, listener))
+
+        if platform:
+            await platform.start(endpoints, local_url(listener), self._keep)
+        await watches.caught_up.wait()
+        gc.freeze()  # No collection need ever walk the first list again.
+        endpoints.ready = True
+        print(f"Volcano Web is ready at {local_url(listener)}/", flush=True)
+
+    def _open_cluster(self) -> Cluster:
+        if self._options.sandbox:
+            from volcano_core.cluster.sandbox import SandboxCluster
+            from volcano_core.cluster.sandbox_store import SandboxInUseError
+
+            try:
+                return SandboxCluster(environment.data_dir() / "sandbox")
+            except SandboxInUseError as error:
+                raise StartupError(error) from error
+        from volcano_core.cluster.kubernetes import KubernetesCluster
+
+        return KubernetesCluster(self._options.kubeconfig)
+
+    async def _start_sandbox(self, cluster: Cluster) -> None:
+        from volcano_core.cluster.simulated_nodes import SimulatedNodes
+        from volcano_web.process import examples
+
+        await examples.create_nodes(cluster)
+        await self._keep(SimulatedNodes(cluster).run())
+        if self._options.examples:
+            await examples.create_queues(cluster)
+            await self._keep(examples.submit_jobs(cluster, self._options.scheduler_names[0]))
+
+    async def _start_scheduling(
+        self, cluster: Cluster, watches: Watches, endpoints: Endpoints, listener: socket.socket
+    ) -> None:
+        options = self._options
+        writer = Writer(cluster)
+        leases: list[Lease] = []
+        loops = []
+        if "scheduler" in options.components:
+            from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
+
+            from apps.scheduling.tasks import cycle
+            from volcano_web.celery import app
+
+            def run_cycle() -> None:
+                task.apply((scheduler.cycle,), throw=True)
+
+            task = app.tasks[cycle.name]
+            lease = Lease(cluster, SCHEDULER_LEASE, address=advertised_url(listener, options.advertise_host))
+            settings = SchedulerOptions(
+                scheduler_names=options.scheduler_names,
+                default_queue=options.default_queue,
+                node_selector=options.node_selector,
+                conf_file=options.scheduler_conf,
+                configmap=options.scheduler_configmap,
+                gpu_model_label=options.gpu_model_label,
+            )
+            scheduler = Scheduler(cluster, watches, writer, lease, settings, run_cycle)
+            endpoints.scheduler = scheduler
+            endpoints.collectors.append(scheduler.collector)
+            leases.append(lease)
+            loops.append(scheduler.run)
+        if "controllers" in options.components:
+            from volcano_core.runtime.controllers import ControllerOptions, Controllers
+
+            lease = Lease(cluster, CONTROLLERS_LEASE)
+            names = ControllerOptions(options.scheduler_names, options.default_queue)
+            controllers = Controllers(cluster, watches, writer, lease, names)
+            endpoints.collectors.append(controllers.collector)
+            leases.append(lease)
+            loops.append(controllers.run)
+        # At the end the loops stop, then their last writes go out, and only then are the Leases given up.
+        for lease in leases:
+            await self._keep(lease.run())
+        self._cleanup.push_async_callback(writer.close)
+        for loop in loops:
+            await self._keep(loop())

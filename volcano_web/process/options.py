@@ -1,0 +1,131 @@
+"""The command line of `volcano-web up`."""
+
+import argparse
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+COMPONENTS = ("web", "projector", "scheduler", "controllers", "tasks")
+_UNAVAILABLE = ("hypernode", "webhooks")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    components: frozenset[str]
+    kubeconfig: Path | None
+    in_cluster: bool
+    empty: bool
+    host: str
+    port: int
+    advertise_host: str
+    scheduler_conf: Path | None
+    scheduler_configmap: str
+    scheduler_names: tuple[str, ...]
+    default_queue: str
+    node_selector: tuple[str, ...]
+    gpu_model_label: str
+
+    @property
+    def sandbox(self) -> bool:
+        return not (self.kubeconfig or self.in_cluster)
+
+    @property
+    def examples(self) -> bool:
+        return self.sandbox and not self.empty
+
+    @property
+    def needs_database(self) -> bool:
+        return bool(self.components & {"web", "projector", "tasks"})
+
+
+def parse_options(arguments: list[str]) -> Options:
+    parser = argparse.ArgumentParser(
+        "volcano-web up", description="Runs Volcano Web: on a sandbox, unless a real cluster is named."
+    )
+    cluster = parser.add_mutually_exclusive_group()
+    cluster.add_argument("--kubeconfig", type=_file, metavar="FILE", help="run on this real cluster")
+    cluster.add_argument("--in-cluster", action="store_true", help="run on the cluster that this pod is in")
+    cluster.add_argument("--empty", action="store_true", help="a sandbox with nodes but no examples")
+    add = parser.add_argument
+    add(
+        "--components",
+        type=_components,
+        default=",".join(COMPONENTS),
+        metavar="LIST",
+        help="which to run (default: %(default)s)",
+    )
+    add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    add("--port", type=_port, default=8000, metavar="N", help="0 picks a free one (default: %(default)s)")
+    add(
+        "--advertise-host",
+        default="",
+        metavar="HOST",
+        help="where web processes reach this scheduler (default: --host, or this machine's address)",
+    )
+    configuration = parser.add_mutually_exclusive_group()
+    configuration.add_argument("--scheduler-conf", type=_file, metavar="FILE", help="scheduler configuration")
+    configuration.add_argument(
+        "--scheduler-configmap",
+        type=_configmap,
+        default="volcano-system/volcano-scheduler-configmap",
+        metavar="NS/NAME[:KEY]",
+        help="the ConfigMap that holds it (default: %(default)s)",
+    )
+    add(
+        "--scheduler-name",
+        dest="scheduler_names",
+        action="append",
+        metavar="NAME",
+        help="schedule the pods that name this; may be repeated (default: volcano)",
+    )
+    add("--default-queue", default="default", metavar="NAME", help="for work that names no queue")
+    add(
+        "--node-selector",
+        type=_node_label,
+        action="append",
+        metavar="KEY:VALUE",
+        help="use only the nodes that have one of these labels; may be repeated",
+    )
+    add(
+        "--gpu-model-label",
+        default="nvidia.com/gpu.product",
+        metavar="KEY",
+        help="the node label that names the GPU model (default: %(default)s)",
+    )
+    given = vars(parser.parse_args(arguments))
+    given["scheduler_names"] = tuple(given["scheduler_names"] or ["volcano"])
+    given["node_selector"] = tuple(given["node_selector"] or [])
+    return Options(**given)
+
+
+def _components(text: str) -> frozenset[str]:
+    names = [name.strip() for name in text.split(",")]
+    for name in names:
+        if name not in COMPONENTS:
+            problem = "is not available in this version" if name in _UNAVAILABLE else "is not a component"
+            raise argparse.ArgumentTypeError(f"{name!r} {problem}; choose from {','.join(COMPONENTS)}")
+    return frozenset(names)
+
+
+def _file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"no such file: {text}")
+    return Path(text)
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 65536):
+        raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
+    return int(text)
+
+
+def _configmap(text: str) -> str:
+    if not re.fullmatch(r"[^/:]+/[^/:]+(:[^/:]+)?", text):
+        raise argparse.ArgumentTypeError("must be NAMESPACE/NAME or NAMESPACE/NAME:KEY")
+    return text
+
+
+def _node_label(text: str) -> str:
+    if not re.fullmatch(r"[^:]+:[^:]*", text):
+        raise argparse.ArgumentTypeError("must be KEY:VALUE")
+    return text

@@ -1,0 +1,108 @@
+"""The components that need Django and the database: web, projector and tasks."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from apps.common.gateway import Gateway, connect
+from apps.common.projector import Projector
+from volcano_core.cluster.port import Cluster
+from volcano_core.objects.kinds import JOB, NAMESPACE_QUEUE, QUEUE
+from volcano_core.runtime.insight import Insight
+from volcano_core.runtime.startup import StartupError
+from volcano_core.runtime.watches import Watches
+from volcano_web.process.endpoints import Endpoints
+from volcano_web.process.options import Options
+
+logger = logging.getLogger(__name__)
+
+Keep = Callable[[Coroutine[Any, Any, object]], Awaitable[None]]  # Runs something until the process stops.
+
+_HEAD_START_SECONDS = 5
+_RETRY_SECONDS = 2
+
+
+class Platform:
+    """Subscribes to the watches at once. Django is loaded later and off the loop, while scheduling runs."""
+
+    def __init__(self, options: Options, cluster: Cluster, watches: Watches, insight: Insight) -> None:
+        self._options = options
+        self._watches = watches
+        self._projector = None
+        if "projector" in options.components:
+            self._projector = Projector(cluster, watches, (QUEUE, NAMESPACE_QUEUE, JOB))
+        if "web" in options.components:
+            connect(
+                Gateway(
+                    cluster,
+                    watches,
+                    insight,
+                    sandbox=options.sandbox,
+                    scheduler_name=options.scheduler_names[0],
+                    default_queue=options.default_queue,
+                )
+            )
+
+    async def start(self, endpoints: Endpoints, url: str, keep: Keep) -> None:
+        components = self._options.components
+        if "scheduler" in components:
+            with suppress(TimeoutError):  # Importing Django would compete with decoding the first list.
+                await asyncio.wait_for(self._watches.caught_up.wait(), _HEAD_START_SECONDS)
+        await asyncio.to_thread(self._load_django)
+        await self._prepare_database()
+
+        from apps.common import hints
+        from apps.common.database import hold_open, off_loop
+        from apps.jobs.models import Job
+        from apps.queues.models import Queue
+        from apps.tenants.authentication import is_administrator
+        from apps.tenants.sign_in import first_administrator_link
+
+        await keep(hold_open())
+        await keep(hints.deliver())
+        endpoints.is_administrator = off_loop(is_administrator)
+        if self._projector:
+            await keep(self._projector.run({QUEUE: Queue, NAMESPACE_QUEUE: Queue, JOB: Job}))
+            await self._projector.caught_up.wait()
+        if "tasks" in components:
+            from volcano_web.process.worker import run_worker
+
+            await keep(run_worker())
+        if "web" in components:
+            from volcano_web.asgi import application
+
+            await self._watches.caught_up.wait()  # Admission reads the queues from there.
+            endpoints.web = application
+            if link := await off_loop(first_administrator_link)(url):
+                print(f"Sign in as the first administrator (this link works once): {link}", flush=True)
+
+    def _load_django(self) -> None:
+        import django
+
+        try:
+            django.setup()
+        except ValueError as error:
+            raise StartupError(f"a VOLCANO_WEB_ setting is wrong: {error}") from error
+        if "web" in self._options.components:
+            # Now, so that neither the loop nor the first request pays for the imports.
+            import volcano_web.asgi
+            import volcano_web.urls  # noqa: F401
+
+    async def _prepare_database(self) -> None:
+        from django.db import OperationalError
+
+        from apps.common.database import migrate, off_loop
+
+        while True:
+            try:
+                await off_loop(migrate)()
+                break
+            except OperationalError as error:
+                logger.warning("Waiting for the database: %s", error)
+                await asyncio.sleep(_RETRY_SECONDS)
+        if self._options.examples:
+            from volcano_web.process.examples import create_tenants
+
+            await off_loop(create_tenants)()
