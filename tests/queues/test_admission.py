@@ -52,6 +52,7 @@ REFUSED = {
     "weight on a NamespaceQueue": (queue("n/q", weight=2), [], "spec.weight", "unknown field"),
     "unknown strategy": (queue("q", dequeueStrategy="lifo"), [], "spec.dequeueStrategy", "unsupported"),
     "bad name": (queue("Q"), [], "metadata.name", "lower-case"),
+    "bad label": (queue("q", metadata={"labels": {"a": "b c"}}), [], "metadata.labels.a", "must be"),
     "negative amount": (queue("q", capability=-1), [], "spec.capability[cpu]", "greater than or equal to 0"),
     "not a quantity": (queue("q", deserved="lots"), [], "spec.deserved[cpu]", "not a quantity"),
     "half a GPU": (queue("q", capability={GPU: "500m"}), [], f"spec.capability[{GPU}]", "an integer"),
@@ -126,7 +127,7 @@ REFUSED = {
     ),
     "limits that are not JSON": (queue("q", annotations={NODEGROUP_LIMITS: "{"}), [], LIMITS_FIELD, "JSON"),
     "deeply nested limits": (
-        queue("q", annotations={NODEGROUP_LIMITS: '{"a":' * 50_000}),
+        queue("q", annotations={NODEGROUP_LIMITS: '{"a":' * 40_000}),
         [],
         LIMITS_FIELD,
         "JSON",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from volcano_core.admission.errors import FieldError
+from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
 from volcano_core.admission.queue_tree import amounts
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.quantities import (
@@ -31,7 +32,6 @@ from volcano_core.objects.queues import (
 MAX_RESOURCES = 256  # In one list.
 MAX_ALLOWED_NAMESPACES = 10_000
 
-_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,251}[A-Za-z0-9])?"
 _RESOURCE_NAME = re.compile(f"(?:{_WORD}/)?{_WORD}")
 _POLICY_NAME = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,248}")  # With `.conf`, a ConfigMap key.
@@ -39,14 +39,6 @@ _POLICY_NAME = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,248}")  # With `.conf`,
 
 def annotation_field(key: str) -> str:
     return f"metadata.annotations[{key}]"
-
-
-def is_queue_name(name: str) -> bool:
-    return len(name) <= 253 and bool(re.fullmatch(rf"{_LABEL}(?:\.{_LABEL})*", name))
-
-
-def is_namespace_name(name: str) -> bool:
-    return len(name) <= 63 and bool(re.fullmatch(_LABEL, name))
 
 
 def field_errors(queue: AnyQueue, policies: Collection[str] | None = None) -> Iterator[FieldError]:
@@ -71,11 +63,11 @@ def parent_reference_problem(queue: AnyQueue) -> str | None:
     if isinstance(queue, NamespaceQueue):
         if parent == f"cluster/{ROOT_QUEUE}":
             return "a NamespaceQueue cannot attach to cluster/root; name a Queue below it"
-        if not is_queue_name(parent.removeprefix("cluster/")):
+        if not is_dns_subdomain(parent.removeprefix("cluster/")):
             return f"{parent[:100]!r} is neither cluster/<Queue> nor a NamespaceQueue of the same namespace"
     elif queue.id == ROOT_QUEUE:
         return "root has no parent"
-    elif not is_queue_name(parent):
+    elif not is_dns_subdomain(parent):
         return f"{parent[:100]!r} is not the name of a Queue"
     return None
 
@@ -171,5 +163,5 @@ def _allowed_namespace_errors(namespaces: list[str]) -> Iterator[FieldError]:
             field = f"spec.allowedNamespaces[{index}]"
             if name == "*":
                 yield FieldError(field, "'*' must be the only entry")
-            elif not is_namespace_name(name):
+            elif not is_dns_label(name):
                 yield FieldError(field, f"{name[:100]!r} is not the name of a namespace")

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 from volcano_core.objects.quantities import (
@@ -36,8 +36,10 @@ def amounts(written: ResourceList) -> Resources:
     """Leaves out what does not parse: that is its own queue's fault, and reported there."""
     parsed: Resources = {}
     for resource, quantity in written.items():
-        with suppress(QuantityError):
+        try:
             parsed[resource] = parse_quantity(resource, quantity)
+        except QuantityError:
+            continue
     return parsed
 
 
@@ -53,7 +55,10 @@ def ceilings(queue: AnyQueue) -> Resources:
 def promised(queue: AnyQueue, promise: Promise) -> Resources:
     """A queue deserves at least its guarantee, whether or not it says so."""
     guarantee = amounts(queue.spec.guarantee.resource)
-    return guarantee if promise == "guarantee" else largest(guarantee, amounts(queue.spec.deserved))
+    if promise == "guarantee":
+        return guarantee
+    deserved = amounts(queue.spec.deserved)
+    return largest(guarantee, deserved) if guarantee else deserved
 
 
 def holds_resources(queue: AnyQueue) -> bool:
@@ -79,6 +84,8 @@ class QueueTree:
     def __init__(self, queues: Mapping[str, AnyQueue]) -> None:
         self.queues = queues
         self._sums: dict[tuple[str, Promise], Resources] = {}
+        self._lines: dict[str | None, list[AnyQueue]] = {}
+        self._inherited: dict[str | None, dict[str, tuple[int, AnyQueue]]] = {}
 
     def parent(self, queue: AnyQueue) -> AnyQueue | None:
         return self.queues.get(queue.parent_id or "")
@@ -94,18 +101,24 @@ class QueueTree:
 
     def ancestors(self, queue: AnyQueue) -> list[AnyQueue]:
         """Nearest first. The list ends short of root, of a missing parent and of a repeat."""
-        found: dict[str, AnyQueue] = {queue.id: queue}
-        while len(found) <= _MAX_WALK and (parent := self.parent(queue)):
-            if parent.id == ROOT_QUEUE or parent.id in found:
-                break
-            found[parent.id] = queue = parent
-        return list(found.values())[1:]
+        start = id = queue.parent_id
+        if start not in self._lines:  # Siblings share the walk.
+            found: dict[str, AnyQueue] = {}
+            while (
+                id and id != ROOT_QUEUE and id in self.queues and id not in found and len(found) < _MAX_WALK
+            ):
+                found[id] = self.queues[id]
+                id = found[id].parent_id
+            self._lines[start] = list(found.values())
+        return list(takewhile(lambda ancestor: ancestor is not queue, self._lines[start]))
 
     def cycle(self, queue: AnyQueue) -> list[str]:
         """The way up from the queue, if that comes back on itself; otherwise empty."""
         line = [queue, *self.ancestors(queue)]
-        ids = [member.id for member in line]
         last = line[-1].parent_id
+        if last == ROOT_QUEUE:
+            return []
+        ids = [member.id for member in line]
         return [*ids, last] if last in ids else []
 
     def depth(self, queue: AnyQueue) -> int:
@@ -128,11 +141,13 @@ class QueueTree:
 
     def inherited_ceilings(self, queue: AnyQueue) -> dict[str, tuple[int, AnyQueue]]:
         """For each resource, the limit of the nearest ancestor that sets one, and that ancestor."""
-        return {
-            resource: (limit, ancestor)
-            for ancestor in reversed(self.ancestors(queue))
-            for resource, limit in ceilings(ancestor).items()
-        }
+        if queue.parent_id not in self._inherited:
+            self._inherited[queue.parent_id] = {
+                resource: (limit, ancestor)
+                for ancestor in reversed(self.ancestors(queue))
+                for resource, limit in ceilings(ancestor).items()
+            }
+        return self._inherited[queue.parent_id]
 
     def promised_to_child_queues(self, queue: AnyQueue, promise: Promise) -> Resources:
         if (key := (queue.id, promise)) not in self._sums:

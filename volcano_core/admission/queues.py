@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse, unknown_fields
-from volcano_core.admission.queue_fields import field_errors, is_namespace_name, is_queue_name
+from volcano_core.admission.metadata import annotation_errors, is_dns_label, is_dns_subdomain, label_errors
+from volcano_core.admission.queue_fields import field_errors
 from volcano_core.admission.queue_hierarchy import breaches
 from volcano_core.admission.queue_tree import QueueTree, allows_namespace, amounts, is_drained
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind
@@ -50,11 +51,10 @@ def admit_queue(
         with suppress(Invalid):  # One that cannot even be read is replaced as if it were new.
             before = convert(old, kind.type)
 
-    refuse(_identity_errors(queue, before, generated=bool(manifest.get("metadata", {}).get("generateName"))))
+    refuse(_metadata_errors(queue, before, generated=bool(manifest.get("metadata", {}).get("generateName"))))
     tolerated = set(field_errors(before, policies)) if before else set()
     refuse(error for error in field_errors(queue, policies) if error not in tolerated)
-    tree = QueueTree(queues)
-    refuse([*_new_breaches(queue, before, queues), *_change_errors(queue, before, tree)])
+    refuse([*_new_breaches(queue, before, queues), *_change_errors(queue, before, QueueTree(queues))])
     return manifest
 
 
@@ -75,7 +75,7 @@ def admit_queue_deletion(queue: AnyQueue, *, queues: Mapping[str, AnyQueue]) -> 
 
 def check_submission(reference: str, namespace: str, queues: Mapping[str, AnyQueue]) -> str | None:
     """Why a Job in `namespace` may not go to the queue that it names, or None if it may."""
-    if reference and not is_queue_name(reference.removeprefix("namespace/")):
+    if reference and not is_dns_subdomain(reference.removeprefix("namespace/")):
         return (
             f"invalid queue reference {reference[:100]!r}: use the name of a Queue, "
             "or the word `namespace`, a slash and the name of a NamespaceQueue"
@@ -140,17 +140,19 @@ def _rooted_hierarchy(annotations: Manifest) -> Manifest:
     return {}
 
 
-def _identity_errors(queue: AnyQueue, before: AnyQueue | None, *, generated: bool) -> Iterator[FieldError]:
+def _metadata_errors(queue: AnyQueue, before: AnyQueue | None, *, generated: bool) -> Iterator[FieldError]:
     name, namespace = queue.metadata.name, queue.metadata.namespace
-    if not is_queue_name(name) and (name or not generated):
+    if not is_dns_subdomain(name) and (name or not generated):
         yield FieldError(
             "metadata.name",
             "must be 1 to 253 lower-case letters, digits, '-' or '.', with a letter or digit at each end",
         )
-    if isinstance(queue, NamespaceQueue) and not is_namespace_name(namespace):
+    if isinstance(queue, NamespaceQueue) and not is_dns_label(namespace):
         yield FieldError("metadata.namespace", "must be the name of a namespace")
     if before and before.id != queue.id:
         yield FieldError("metadata.name", "cannot be changed")
+    yield from label_errors(queue.metadata.labels, "metadata.labels")
+    yield from annotation_errors(queue.metadata.annotations, "metadata.annotations")
 
 
 def _new_breaches(

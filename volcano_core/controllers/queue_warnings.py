@@ -7,8 +7,7 @@ from volcano_core.admission.queue_fields import field_errors
 from volcano_core.admission.queue_hierarchy import breaches
 from volcano_core.admission.queue_tree import QueueTree
 from volcano_core.controllers.queues import QUEUE_EVENT_SOURCE
-from volcano_core.objects.kinds import Kind
-from volcano_core.objects.meta import Object, ObjectMeta
+from volcano_core.objects.kinds import QUEUE
 from volcano_core.objects.queues import Queue
 from volcano_core.objects.writes import Create, event
 
@@ -26,9 +25,10 @@ def queue_fault(queue: Queue, tree: QueueTree) -> tuple[str, str] | None:
     return (INVALID_QUEUE, "; ".join(map(str, errors[:_ERRORS_SHOWN]))) if errors else None
 
 
-def fault_warning(kind: Kind[Object], about: ObjectMeta, reason: str, message: str, now: float) -> Create:
+def fault_warning(queue: Queue, reason: str, message: str, now: float) -> Create:
     """Named after what it says, so that the cluster itself refuses a repeat, even after a restart."""
-    write = event(kind, about, "Warning", reason, message, source=QUEUE_EVENT_SOURCE, now=now)
+    about = queue.metadata
+    write = event(QUEUE, about, "Warning", reason, message, source=QUEUE_EVENT_SOURCE, now=now)
     digest = sha256(f"{about.uid} {message}".encode()).hexdigest()[:16]
     name = f"{about.name[:200].rstrip('.-')}.{digest}"
     metadata = {"name": name, "namespace": write.manifest["metadata"]["namespace"]}

@@ -13,13 +13,12 @@ from typing import TypeVar
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
-from volcano_core.admission.errors import schema_error
 from volcano_core.admission.queue_tree import QueueTree
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.namespace_queue_review import Places, Verdict, review
 from volcano_core.controllers.namespace_queues import plan_namespace_queue, stored_places
 from volcano_core.controllers.queue_counts import COUNTERS, PodGroupCounts
-from volcano_core.controllers.queue_warnings import INVALID_QUEUE, fault_warning, queue_fault
+from volcano_core.controllers.queue_warnings import fault_warning, queue_fault
 from volcano_core.controllers.queues import (
     COMMAND_PATIENCE_SECONDS,
     commanded_queue,
@@ -28,8 +27,7 @@ from volcano_core.controllers.queues import (
     plan_queue,
 )
 from volcano_core.objects.jobs import Command
-from volcano_core.objects.kinds import COMMAND, EVENT, NAMESPACE_QUEUE, POD_GROUP, QUEUE, Kind
-from volcano_core.objects.meta import Object, ObjectMeta
+from volcano_core.objects.kinds import COMMAND, EVENT, NAMESPACE_QUEUE, POD_GROUP, QUEUE
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.queues import AnyQueue, NamespaceQueue, Queue, QueueState
 from volcano_core.objects.writes import Create, Patch, Write
@@ -59,7 +57,6 @@ class QueueController:
         self._verdicts: dict[str, Verdict] = {}
         self._places: Places = {}
         self._edited: dict[str, Queue] = {}  # Since the last review.
-        self._unreadable: dict[str, tuple[Kind[Object], ObjectMeta, str]] = {}
         self._faults: dict[str, tuple[str, str]] = {}  # Those reported.
 
         self._writing: set[str] = set()
@@ -70,7 +67,6 @@ class QueueController:
         watches.subscribe(NAMESPACE_QUEUE, self._on_queues)
         watches.subscribe(POD_GROUP, self._on_pod_groups)
         watches.subscribe(COMMAND, self._on_commands)
-        watches.on_unreadable(self._on_unreadable)
 
     async def run(self) -> None:
         await self._loop.run()
@@ -91,7 +87,6 @@ class QueueController:
         for update in updates:
             queue, old = update.object, update.old
             id = queue.id
-            self._unreadable.pop(queue.metadata.uid, None)
             if old:
                 _remove(self._children, old.parent_id or "", id)
             if update.deleted:
@@ -125,11 +120,6 @@ class QueueController:
             if not taken and (name := commanded_queue(command)):
                 self._commands.setdefault(name, {})[command.metadata.uid] = command
                 self._loop.wake(name)
-
-    def _on_unreadable(self, kind: Kind[Object], metadata: ObjectMeta, cause: str) -> None:
-        if kind in (QUEUE, NAMESPACE_QUEUE):
-            self._unreadable[metadata.uid] = kind, metadata, str(schema_error(cause))
-            self._loop.wake(_REVIEW)
 
     def _take_over(self) -> Iterable[str]:
         queues = self._queues.values()
@@ -223,9 +213,6 @@ class QueueController:
 
     def _warnings(self, tree: QueueTree, now: float) -> Iterator[Create]:
         edited, self._edited = self._edited, {}
-        unreadable, self._unreadable = self._unreadable, {}
-        for kind, metadata, message in unreadable.values():
-            yield fault_warning(kind, metadata, INVALID_QUEUE, message, now)
         below = {member.id for queue in edited.values() for level in tree.levels(queue) for member in level}
         for id in below.union(edited):
             if isinstance(queue := self._queues.get(id), Queue):
@@ -233,7 +220,7 @@ class QueueController:
                 if fault := queue_fault(queue, tree):
                     self._faults[id] = fault
                     if fault != reported:
-                        yield fault_warning(QUEUE, queue.metadata, *fault, now)
+                        yield fault_warning(queue, *fault, now)
 
 
 def _shape(queue: AnyQueue) -> tuple[object, ...]:
