@@ -81,7 +81,7 @@ def _read_access(kubeconfig: Path | None) -> Access:
     settings.proxy = None  # Only the kubeconfig names a proxy, not the environment.
     good_for = _REREAD_SECONDS
     if kubeconfig is None:
-        config.load_incluster_config(settings, try_refresh_token=False)
+        config.load_incluster_config(settings, try_refresh_token=False)  # type: ignore[no-untyped-call]
     else:
         good_for = _load_kubeconfig(kubeconfig, settings)
     authorization = settings.api_key.get("BearerToken")
@@ -104,8 +104,10 @@ def _load_kubeconfig(path: Path, settings: Any) -> float:
 
     if not path.is_file():
         raise FileNotFoundError("there is no such file")
-    merged: Any = KubeConfigMerger(str(path))
-    loader: Any = KubeConfigLoader(merged.config, config_base_path=None, config_persister=merged.save_changes)
+    merged = KubeConfigMerger(str(path))  # type: ignore[no-untyped-call]
+    loader: Any = KubeConfigLoader(  # type: ignore[no-untyped-call]
+        merged.config, config_base_path=None, config_persister=merged.save_changes
+    )
     loader.load_and_set(settings)
     user = loader._user or {}
     if "as" in user:

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -13,6 +14,7 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from volcano_core.cluster.credentials import Credentials
+from volcano_core.cluster.envelopes import read_events, read_identity, read_page, shallow
 from volcano_core.cluster.port import EVERYTHING, Change, ClusterError, Listing, Scope, not_found
 from volcano_core.cluster.transport import Transport, refusal
 from volcano_core.objects.kinds import LEASE, NAMESPACE, POD, Kind
@@ -25,35 +27,12 @@ _CONNECTIONS = 128  # The writer's 80, and room for requests from the web.
 _REQUEST_SILENCE_SECONDS = 65.0  # The API server itself gives up after 60.
 _MERGE_PATCH = "application/merge-patch+json"
 _STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+_PINNED_PATCH_ATTEMPTS = 5
 _FIRST_PAUSE_SECONDS = 0.1
 _MAX_PAUSE_SECONDS = 5.0
 
 
-class _Position(msgspec.Struct, rename="camel", gc=False):
-    resource_version: str = ""
-    next_page: str = msgspec.field(default="", name="continue")
-
-
-class _Page(msgspec.Struct, gc=False):
-    metadata: _Position
-    items: list[msgspec.Raw] | None = None
-
-
-class _WatchEvent(msgspec.Struct, gc=False):
-    type: str
-    object: msgspec.Raw
-
-
 _encode = msgspec.json.Encoder().encode
-_decode_page = msgspec.json.Decoder(_Page).decode
-_decode_events = msgspec.json.Decoder(_WatchEvent).decode_lines
-
-
-class _Positioned(msgspec.Struct, gc=False):
-    metadata: _Position
-
-
-_decode_position = msgspec.json.Decoder(_Positioned).decode
 
 
 class KubernetesCluster:
@@ -124,7 +103,7 @@ class KubernetesCluster:
                 body = _encode({**write.manifest, "apiVersion": kind.api_version, "kind": kind.name})
                 return await self._transport(kind).request("POST", path, body)
             case Patch():
-                return await self._patch(write)
+                return await (self._pinned_patch(write) if _uid_is_ignored(write) else self._patch(write))
             case Delete(kind):
                 path = _object_path(kind, write.namespace, write.name)
                 return await self._transport(kind).request("DELETE", path, _encode(_delete_options(write)))
@@ -146,8 +125,23 @@ class KubernetesCluster:
         except ClusterError as error:
             # The server takes another UID for an attempt to change it; to us it is a failed precondition.
             if error.status == 422 and any(field == "metadata.uid" for field, _ in error.causes):
-                raise ClusterError(409, "Conflict", f"{write.name} has been replaced") from error
+                raise _replaced(write) from error
             raise
+
+    async def _pinned_patch(self, write: Patch) -> bytes:
+        """Enforces a UID precondition by making the version that has this UID the precondition."""
+        metadata = write.body["metadata"]
+        for _ in range(_PINNED_PATCH_ATTEMPTS):
+            current = read_identity(await self.get(write.kind, write.namespace, write.name))
+            if current.uid != metadata["uid"]:
+                raise _replaced(write)
+            pinned = write.body | {"metadata": metadata | {"resourceVersion": current.resource_version}}
+            try:
+                return await self._patch(replace(write, body=pinned))
+            except ClusterError as error:
+                if error.status != 409:
+                    raise
+        raise ClusterError(503, "ServiceUnavailable", f"{write.name} is changing too often to be patched")
 
     async def _list(self, kind: Kind[Object], scope: Scope) -> tuple[list[bytes], str]:
         objects: list[bytes] = []
@@ -156,7 +150,7 @@ class KubernetesCluster:
         type_fields = _encode({"kind": kind.name, "apiVersion": kind.api_version})[:-1] + b","
         while True:
             try:
-                page = _decode_page(await self._requests.request("GET", _query_path(kind, scope, paging)))
+                page = read_page(await self._requests.request("GET", _query_path(kind, scope, paging)))
             except msgspec.DecodeError as error:
                 raise ClusterError(502, "BadGateway", f"not a list of {kind.plural}: {error}") from error
             except ClusterError as error:
@@ -165,7 +159,7 @@ class KubernetesCluster:
                 # The snapshot expired between two pages, and might again: take the list in one piece.
                 objects, paging = [], {}
                 continue
-            for item in map(bytes, page.items or ()):
+            for item in map(shallow, map(bytes, page.items or ())):
                 objects.append(type_fields + item[1:] if item.startswith(b'{"metadata"') else item)
             if not page.metadata.next_page:
                 return objects, page.metadata.resource_version
@@ -183,17 +177,30 @@ class KubernetesCluster:
         }
         async with aclosing(self._watches.lines(_query_path(kind, scope, query))) as stream:
             async for lines in stream:
-                events = _decode_events(lines)
+                events = read_events(lines)
                 failure = events.pop() if events and events[-1].type == "ERROR" else None
                 if events:
                     changes = [
-                        Change(bytes(event.object), event.type == "DELETED")
+                        Change(shallow(bytes(event.object)), event.type == "DELETED")
                         for event in events
                         if event.type != "BOOKMARK"
                     ]
-                    yield changes, _decode_position(events[-1].object).metadata.resource_version
+                    yield changes, read_identity(events[-1].object).resource_version
                 if failure:
                     raise refusal(bytes(failure.object))
+
+
+def _uid_is_ignored(write: Patch) -> bool:
+    """Of the metadata in a patch to a custom resource's status, the server heeds only the version."""
+    group = write.kind.api_version.rpartition("/")[0]
+    if not (write.status and write.kind.has_status) or "." not in group or group.endswith(".k8s.io"):
+        return False
+    metadata = write.body.get("metadata", {})
+    return bool(metadata.get("uid")) and not metadata.get("resourceVersion")
+
+
+def _replaced(write: Patch) -> ClusterError:
+    return ClusterError(409, "Conflict", f"{write.name} has been replaced")
 
 
 def _segment(kind: Kind[Object], name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from volcano_core.cluster.envelopes import MAX_DEPTH, shallow
 from volcano_core.cluster.port import ClusterError, Scope
 from volcano_core.objects.crds import definitions
 from volcano_core.objects.kinds import NAMESPACE, NODE, POD, Kind
@@ -27,6 +28,8 @@ _MUTABLE_POD_FIELDS = {"activeDeadlineSeconds", "tolerations", "schedulingGates"
 def plain(body: Manifest) -> Manifest:
     """A private copy, as it would arrive over the wire."""
     raw = msgspec.json.encode(body)
+    if shallow(raw) != raw:
+        raise ClusterError(400, "BadRequest", f"the object is nested more than {MAX_DEPTH} levels deep")
     if len(raw) > _MAX_OBJECT_BYTES:
         raise ClusterError(413, "RequestEntityTooLarge", f"the limit is {_MAX_OBJECT_BYTES} bytes")
     return msgspec.json.decode(raw, type=Manifest)
@@ -82,7 +85,7 @@ def patched(old: Manifest, write: Patch) -> Manifest:
         new = _taking(old, new, ("status",) if _schema(kind) else ("status", "metadata"))
     elif kind.has_status:
         new = _taking(new, old, ("status",))
-    new = _with_defaults(new, _schema(kind))
+    new = dict(_with_defaults(new, _schema(kind)))
     if kind is POD and _taking(new.get("spec", {}), old["spec"], _MUTABLE_POD_FIELDS) != old["spec"]:
         raise _invalid(kind, before["name"], "spec", "Forbidden: pod updates may not change this field")
     if _taking(new, old, ("metadata", "status") if kind.has_status else ("metadata",)) != old:

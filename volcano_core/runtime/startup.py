@@ -1,7 +1,6 @@
 """What a process checks and creates in the cluster before it starts its components."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Collection
 
 import msgspec
@@ -13,18 +12,21 @@ from volcano_core.objects.queues import DEFAULT_QUEUE, ROOT_QUEUE
 from volcano_core.objects.writes import Create, event
 from volcano_core.runtime.lease import create_if_missing
 from volcano_core.runtime.watches import Watches
-from volcano_core.runtime.writer import Lane, Leadership, Writer
+from volcano_core.runtime.writer import Lane, Writer
 
 _REQUIRED_KINDS = (JOB, POD_GROUP, QUEUE)
 _DECIDING_COMPONENTS = {"scheduler", "controllers"}
 _UPSTREAM_LEASES = ("volcano", "vc-controller-manager")
 _UPSTREAM_APPS = ("volcano-scheduler", "volcano-controller")
 _OUR_POD_LABEL = ("app.kubernetes.io/name", "volcano-web")
-_REMEMBERED_WARNINGS = 10_000
 
 
 class StartupError(Exception):
     """The message says what is wrong and what to do about it."""
+
+
+class _Always:
+    held = True
 
 
 async def check_cluster(cluster: Cluster, components: Collection[str]) -> None:
@@ -61,19 +63,16 @@ async def ensure_defaults(cluster: Cluster, default_queue: str = DEFAULT_QUEUE) 
             raise StartupError(f"Cannot create the queue {name}: {error}") from error
 
 
-def warn_of_unreadable(watches: Watches, writer: Writer, leadership: Leadership) -> None:
-    """Gives an object that cannot be read a Warning event, once for each version, while leading."""
-    warned: OrderedDict[str, str] = OrderedDict()
+def warn_of_unreadable(watches: Watches, writer: Writer) -> None:
+    """Gives each version of an object that cannot be read one Warning event."""
 
     def warn(kind: Kind[Object], about: ObjectMeta, problem: str) -> None:
-        if warned.get(about.uid) == about.resource_version:
-            return
-        warned[about.uid] = about.resource_version
-        if len(warned) > _REMEMBERED_WARNINGS:
-            warned.popitem(last=False)
         message = f"This version is ignored, because it cannot be read: {problem}"
         warning = event(kind, about, "Warning", "Unreadable", message, source="volcano-web", now=time.time())
-        writer.submit([warning], Lane.EVENT, leadership)
+        # With this name the cluster refuses a second copy, whichever process sends it, so no Lease is needed.
+        warning.manifest["metadata"]["name"] = f"unreadable.{about.uid}.{about.resource_version}"
+        del warning.manifest["metadata"]["generateName"]
+        writer.submit([warning], Lane.EVENT, _Always())
 
     watches.on_unreadable(warn)
 

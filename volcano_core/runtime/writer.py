@@ -162,6 +162,11 @@ class Writer:
                     # webhook): that must not use up the connections. No answer leaves the outcome open.
                     if not error.transient or (error.status == 500 and pause > 1):
                         return error
-                await asyncio.sleep(pause)
+                    wait = max(pause, error.retry_after)
+                except Exception as error:
+                    # Whoever waits for the outcome must still hear of it.
+                    logger.exception("A write could not be sent")
+                    return ClusterError(400, "BadRequest", f"the write could not be sent: {error}")
+                await asyncio.sleep(wait)
                 pause = min(pause * 2, _MAX_RETRY_SECONDS)
         return reply

@@ -1,0 +1,77 @@
+"""Takes objects out of the API server's lists and watch events, without decoding the objects themselves."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+T = TypeVar("T")
+
+MAX_DEPTH = 200
+
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
+
+
+class Identity(Struct, rename="camel", gc=False):
+    uid: str = ""
+    resource_version: str = ""
+    next_page: str = field(default="", name="continue")
+
+
+class Page(Struct, gc=False):
+    metadata: Identity
+    items: list[Raw] | None = None
+
+
+class WatchEvent(Struct, gc=False):
+    type: str
+    object: Raw
+
+
+class _Identified(Struct, gc=False):
+    metadata: Identity
+
+
+_decode_page = Decoder(Page).decode
+_decode_events = Decoder(WatchEvent).decode_lines
+_decode_identified = Decoder(_Identified).decode
+
+
+def read_page(body: bytes) -> Page:
+    return _however_deep(_decode_page, body)
+
+
+def read_events(lines: bytes) -> list[WatchEvent]:
+    return _however_deep(_decode_events, lines)
+
+
+def read_identity(object: bytes | Raw) -> Identity:
+    return _however_deep(_decode_identified, bytes(object)).metadata
+
+
+def shallow(json: bytes) -> bytes:
+    """The same JSON, with null for whatever is nested deeper than MAX_DEPTH."""
+    opened = json.count(b"{") + json.count(b"[")
+    if opened <= MAX_DEPTH or opened - json.count(b"{}") < MAX_DEPTH:  # All but a few objects.
+        return json
+    kept, start, depth = [], 0, 0
+    for token in _TOKEN.finditer(json):
+        if token[1]:
+            depth += 1
+            if depth == MAX_DEPTH + 1:
+                kept += [json[start : token.start()], b"null"]
+        elif token[2]:
+            depth -= 1
+            if depth == MAX_DEPTH:
+                start = token.end()
+    return b"".join([*kept, json[start:]])
+
+
+def _however_deep(decode: Callable[[bytes], T], json: bytes) -> T:
+    """The server stores ten times the nesting that Python reads; one such object must not end a watch."""
+    try:
+        return decode(json)
+    except RecursionError:
+        return decode(shallow(json))
