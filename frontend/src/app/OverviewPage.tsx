@@ -17,10 +17,10 @@ export function OverviewPage() {
       <Figures />
       <QueueTree maxHeight="560px" />
       <Grid>
-        <Grid.Col span={{ base: 12, lg: 7 }}>
+        <Grid.Col span={{ base: 12, lg: 7 }} display="grid">
           <RecentJobs most={6} />
         </Grid.Col>
-        <Grid.Col span={{ base: 12, lg: 5 }}>
+        <Grid.Col span={{ base: 12, lg: 5 }} display="grid">
           <FairShares most={6} />
         </Grid.Col>
       </Grid>

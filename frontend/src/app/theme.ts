@@ -51,6 +51,7 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--card-shadow": "0 1px 2px rgb(22 26 38 / 4%)",
     // Mantine's own shades are too faint for small text.
     "--mantine-color-dimmed": "#626b7f",
+    "--mantine-color-placeholder": "#6f778a",
     "--mantine-color-yellow-light-color": "#8a4b00",
     "--mantine-color-orange-light-color": "#a63a00",
     "--mantine-color-teal-light-color": "#066649",
@@ -67,6 +68,7 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--borrowed-text": "#ffc078",
     "--waiting": "#5566ad",
     "--card-shadow": "none",
+    "--mantine-color-placeholder": SLATE[2],
     "--mantine-color-anchor": "#91a7ff",
     ...Object.fromEntries(
       ["indigo", "teal", "yellow", "orange", "red", "grape", "gray"].flatMap((color) => [

@@ -38,8 +38,12 @@ export function UserMenu() {
             {roles.join(", ") || "In no tenant yet"}
           </Menu.Label>
           <Menu.Divider />
-          <Menu.Item component="a" href="/accounts/password/change/" leftSection={<IconKey size={16} />}>
-            Set password
+          <Menu.Item
+            component="a"
+            href={`/accounts/password/${me.hasPassword ? "change" : "set"}/`}
+            leftSection={<IconKey size={16} />}
+          >
+            {me.hasPassword ? "Change password" : "Set password"}
           </Menu.Item>
           <Menu.Item onClick={() => signOut.current?.submit()} leftSection={<IconLogout size={16} />}>
             Sign out

@@ -14,16 +14,17 @@ import { type JobKey, useJob } from "./api";
 import { JobEvents } from "./JobEvents";
 import { JobTasks } from "./JobTasks";
 import { PhaseBadge } from "./PhaseBadge";
+import { shownPhase } from "./phases";
 import { describeRequests } from "./requests";
 import { WhyItWaits } from "./WhyItWaits";
 
 const JobManifest = lazy(() => import("./JobManifest"));
 
-/** Shows the job that the address names, as `?job=NAMESPACE/NAME`. */
+/** Shows the job that the address names, as `?job=NAMESPACE/NAME[/UID]`. */
 export function JobDrawer() {
   const [opened, open] = useUrlParam("job");
-  const [namespace, name] = opened?.split("/") ?? [];
-  const job = namespace && name ? { namespace, name } : null;
+  const [namespace, name, uid] = opened?.split("/") ?? [];
+  const job = namespace && name ? { namespace, name, uid } : null;
   return (
     <DetailsDrawer
       opened={!!job}
@@ -46,7 +47,7 @@ function Details(key: JobKey) {
     <Loaded query={useJob(key)} what="this job" rows={6}>
       {(job) => (
         <Stack gap="lg">
-          {job.summary.phase === "Pending" && !job.summary.deletedAt && <WhyItWaits {...key} />}
+          {shownPhase(job.summary) === "Pending" && <WhyItWaits {...key} />}
           {job.status?.state?.message && (
             <Alert color={job.summary.phase === "Failed" ? "red" : "gray"} title={job.status.state.reason}>
               {job.status.state.message}

@@ -26,14 +26,7 @@ export function JobEvents(job: JobKey) {
                   {event.message}
                 </Text>
                 <Text c="dimmed" size="xs">
-                  {event.type} · {event.object}
-                  {event.count > 1 && ` · ${event.count} times`}
-                  {event.time && (
-                    <>
-                      {" · "}
-                      <Ago time={event.time} />
-                    </>
-                  )}
+                  {event.type} · {event.kind} {event.name} · <Ago time={event.time} />
                 </Text>
               </Timeline.Item>
             ))}

@@ -5,7 +5,7 @@ import { useEffect, useRef } from "react";
 
 import type { JobFilters } from "@/lib/urls";
 
-import { PHASE_COLORS } from "./PhaseBadge";
+import { PHASE_COLORS } from "./phases";
 
 interface Props {
   filters: JobFilters;
@@ -41,7 +41,8 @@ export function JobFilterBar({ filters, queues, onChange }: Props) {
         ref={searchBox}
         type="search"
         size="xs"
-        flex="1 1 220px"
+        w={240}
+        flex="1 1 auto"
         aria-label="Search jobs"
         placeholder="Search jobs"
         leftSection={<IconSearch size={14} />}

@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 import type { Job } from "@/api/types";
 
 export default function JobManifest({ job }: { job: Job }) {
-  const manifest = { ...job, metadata: { ...job.metadata, managedFields: undefined }, summary: undefined };
+  const manifest = { ...job, summary: undefined };
   // Kubernetes reads YAML 1.1, in which a bare `on` or `no` is not a string.
   const text = stringify(manifest, { version: "1.1", lineWidth: 0 });
   return (

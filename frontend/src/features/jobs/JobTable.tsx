@@ -7,6 +7,7 @@ import { withParams } from "@/lib/urls";
 
 import classes from "./JobTable.module.css";
 import { PhaseBadge } from "./PhaseBadge";
+import { shownPhase } from "./phases";
 import { describeRequests } from "./requests";
 
 export function JobTable({ jobs }: { jobs: Job[] }) {
@@ -47,7 +48,9 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
 
 function JobRow({ job: { metadata, status, summary } }: { job: Job }) {
   const params = new URLSearchParams(useLocation().search);
-  const details = `?${withParams(params, { job: `${metadata.namespace}/${metadata.name}` })}`;
+  // A later job may have taken a deleted one's name.
+  const key = [metadata.namespace, metadata.name, ...(summary.deletedAt ? [metadata.uid] : [])];
+  const details = `?${withParams(params, { job: key.join("/") })}`;
   const requests = describeRequests(summary.requested);
   return (
     <Table.Tr>
@@ -67,7 +70,7 @@ function JobRow({ job: { metadata, status, summary } }: { job: Job }) {
         {summary.submitter || "–"}
       </Table.Td>
       <Table.Td ta="right" data-from="wide">
-        {summary.phase === "Running" && !summary.deletedAt && `${status?.running ?? 0} / `}
+        {shownPhase(summary) === "Running" && `${status?.running ?? 0} / `}
         {summary.replicas}
       </Table.Td>
       <Table.Td ta="right" data-from="medium">

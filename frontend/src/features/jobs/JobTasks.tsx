@@ -11,10 +11,16 @@ const POD_COLORS = {
   Unknown: "gray",
 };
 
+/** The cluster stores a pod template unchecked, so it may have any shape. */
+function images(template?: { spec?: { containers?: unknown } }): string[] {
+  const containers = template?.spec?.containers;
+  return Array.isArray(containers) ? containers.flatMap((container) => container?.image ?? []) : [];
+}
+
 export function JobTasks({ job: { spec, status } }: { job: Job }) {
   return (
     <Stack gap="sm">
-      {spec.tasks?.map(({ name = "", replicas = 0, minAvailable = replicas, template }, index) => {
+      {spec.tasks?.map(({ name = "", replicas = 0, minAvailable, template }, index) => {
         const counts = status?.taskStatusCount?.[name]?.phase ?? {};
         const pods = Object.entries(POD_COLORS).flatMap(([phase, color]) =>
           counts[phase] ? { phase, color, count: counts[phase] } : [],
@@ -36,14 +42,14 @@ export function JobTasks({ job: { spec, status } }: { job: Job }) {
             </Group>
             <Progress.Root size={6} my={8} bg="var(--track)" transitionDuration={400} aria-hidden>
               {pods.map(({ phase, color, count }) => (
-                <Progress.Section key={phase} color={color} value={percent(count, replicas)} />
+                <Progress.Section key={phase} color={`${color}.6`} value={percent(count, replicas)} />
               ))}
             </Progress.Root>
             <Text c="dimmed" size="xs" style={{ overflowWrap: "anywhere" }}>
               {[
                 `${replicas} ${replicas === 1 ? "replica" : "replicas"}`,
-                ...(minAvailable < replicas ? [`at least ${minAvailable}`] : []),
-                ...(template?.spec?.containers?.map((container) => container.image) ?? []),
+                ...((minAvailable ?? replicas) < replicas ? [`at least ${minAvailable}`] : []),
+                ...images(template),
               ].join(" · ")}
             </Text>
           </Paper>

@@ -22,7 +22,7 @@ export function useLiveConnection(): Connection {
     function connect() {
       socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/v1/live/`);
       socket.onopen = () => cache.catchUp();
-      // The server greets a socket that it has accepted, so the first message proves the connection.
+      // The server sends its figures on connecting, and the page is live once they have come.
       socket.onmessage = (event) => {
         failures = 0;
         setConnection("live");

@@ -40,7 +40,7 @@ export function QueueDrawer({ quota, onOpen }: Props) {
                   {quota.parent}
                 </Anchor>
               ),
-              "Scheduling policy": quota.policy || "Global configuration",
+              "Scheduling policy": quota.policy === "" ? "Global configuration" : quota.policy,
               Weight: quota.weight,
               Priority: quota.priority,
               Jobs: (
@@ -66,7 +66,7 @@ function ResourceUsage({ quota, resource }: { quota: Quota; resource: string }) 
       <Divider mb="xs" />
       <Title order={3}>{resourceLabel(resource)}</Title>
       <QuotaBar usage={usage} resource={resource} />
-      <SimpleGrid cols={{ base: 4, sm: 7 }} spacing={4}>
+      <SimpleGrid cols={{ base: 4, sm: 7 }} spacing={4} verticalSpacing="xs">
         {FIGURES.map((figure) => (
           <div key={figure}>
             <FigureLabel figure={figure} />
