@@ -112,7 +112,7 @@ def describe(
     one = schema.one(returned)
     any_object = {"type": "object", "additionalProperties": True}
     views = extend_schema_view(
-        list=extend_schema(responses={200: schema.page(returned)}),
+        list=extend_schema(responses={200: one}),  # The paginator wraps it in a page.
         retrieve=extend_schema(parameters=lookup, responses={200: one}),
         create=extend_schema(
             parameters=[_CreateOptions], request=schema.body(schema.one(written)), responses={201: one}
