@@ -74,7 +74,7 @@ class Figures:
         return [row for row in self._report.namespaces if access.sees(row.namespace)] if self._report else []
 
     def overview(self, access: Access) -> Overview:
-        jobs = access.restrict(Job.live()).order_by().values_list("phase").annotate(Count("*"))
+        jobs = access.restrict(Job.live()).order_by().values_list("phase").annotate(count=Count("*"))
         report = self._report if access.admin else None
         return Overview(
             mode="sandbox" if self._sandbox else "cluster",
