@@ -28,6 +28,7 @@ export function Layout() {
     <AppShell
       header={{ height: 56 }}
       navbar={{ width: 196, breakpoint: "md", collapsed: { mobile: !menuOpen } }}
+      transitionDuration={0}
       padding={{ base: "sm", sm: "lg" }}
     >
       <a href="#content" className={classes.skip}>

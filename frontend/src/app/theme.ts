@@ -52,6 +52,10 @@ export const cssVariables: CSSVariablesResolver = () => ({
     // Mantine's own shades are too faint for small text.
     "--mantine-color-dimmed": "#626b7f",
     "--mantine-color-placeholder": "#6f778a",
+    "--mantine-color-yellow-light": "#fff4d6",
+    "--mantine-color-teal-light": "#dcf7ec",
+    "--mantine-color-indigo-light": "#e7ecff",
+    "--mantine-color-grape-light": "#f6e8fb",
     "--mantine-color-yellow-light-color": "#8a4b00",
     "--mantine-color-orange-light-color": "#a63a00",
     "--mantine-color-teal-light-color": "#066649",

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 
-import { formatAmount, percent, resourceLabel, resourceNames } from "./resources";
+import { formatAmount, percent, resourceLabel, resourceNames, type Resources } from "./resources";
 
 test.each([
   ["nvidia.com/gpu", 1200, "1,200"],
@@ -25,18 +25,12 @@ test.each([
 });
 
 test("GPUs come first, and pods are left out", () => {
-  const lists = [
+  const lists: (Resources | null)[] = [
     { "a/fpga": 1, memory: 1, pods: 1 },
     null,
     { cpu: 1, "gpu-model/T4": 1, "nvidia.com/gpu": 1 },
   ];
-  expect(resourceNames(lists as Record<string, number>[])).toEqual([
-    "nvidia.com/gpu",
-    "gpu-model/T4",
-    "cpu",
-    "memory",
-    "a/fpga",
-  ]);
+  expect(resourceNames(lists)).toEqual(["nvidia.com/gpu", "gpu-model/T4", "cpu", "memory", "a/fpga"]);
 });
 
 test.each([

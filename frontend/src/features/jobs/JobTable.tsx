@@ -17,7 +17,7 @@ export function JobTable({ jobs }: { jobs: Job[] }) {
         <Table.Tr>
           <Table.Th>Job</Table.Th>
           <Table.Th w={112}>Phase</Table.Th>
-          <Table.Th w="19%" data-from="medium">
+          <Table.Th w={180} data-from="medium">
             Queue
           </Table.Th>
           <Table.Th w="14%" data-from="wide">

@@ -49,7 +49,7 @@ function Cards({ overview, queues }: { overview: Overview; queues: QueueTotals }
   const jobs = (phase: string) => formatNumber(overview.jobs[phase] ?? 0);
   const wanted = (queues.requested[GPU] ?? 0) - (queues.allocated[GPU] ?? 0);
   return (
-    <div className={classes.cards}>
+    <div className={classes.cards} data-compact={!use.capacity || undefined}>
       <GpuCard {...use} nodes={overview.nodes} />
       <Link to={jobsUrl({ phase: "Running" })} className={classes.card}>
         <Figure icon={IconPlayerPlay} label="Running jobs" value={jobs("Running")} />
@@ -99,7 +99,7 @@ function ResourceCard({ icon, label, ...use }: Use & { icon: Icon; label: string
   return (
     <div className={classes.card}>
       <Figure icon={icon} label={label} value={<UsedOf {...use} />} />
-      {use.capacity ? <UseMeter {...use} /> : <div className={classes.note}>in use in your queues</div>}
+      {use.capacity ? <UseMeter {...use} /> : <div className={classes.note}>in your queues</div>}
     </div>
   );
 }
