@@ -164,6 +164,13 @@ async def test_pods_get_their_defaults(cluster, namespace):
     assert (await refused(create_pod(cluster, namespace, "b", priorityClassName="unknown"))).status == 403
 
 
+@pytest.mark.parametrize(
+    "fields", [{"container": {"command": "sleep 1"}}, {"terminationGracePeriodSeconds": "x"}]
+)
+async def test_a_pod_with_a_field_of_the_wrong_type_is_refused(cluster, namespace, fields):
+    assert (await refused(create_pod(cluster, namespace, "a", **fields))).status == 400
+
+
 async def test_a_pod_is_bound_once(cluster, namespace):
     uid = (await create_pod(cluster, namespace, "a"))["metadata"]["uid"]
     assert (await refused(cluster.apply(Bind(namespace, "a", OTHER_UID, "one")))).status == 409

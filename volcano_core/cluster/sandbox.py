@@ -178,7 +178,8 @@ class SandboxCluster:
             manifest = self._store.put(
                 rules.merge(manifest, {"metadata": {"finalizers": finalizers}})
             ).manifest
-        if not finalizers and not self._contents(manifest):
+        table, (_, name) = address_of(manifest)
+        if not finalizers and not (table == _table(NAMESPACE) and self._store.population[name]):
             self._remove(manifest)
 
     def _remove(self, manifest: Manifest) -> None:

@@ -11,6 +11,7 @@ import msgspec
 
 from volcano_core.cluster.envelopes import MAX_DEPTH, shallow
 from volcano_core.cluster.port import ClusterError, Scope
+from volcano_core.cluster.simulated_pods import NodePod
 from volcano_core.objects.crds import definitions
 from volcano_core.objects.kinds import NAMESPACE, NODE, POD, Kind
 from volcano_core.objects.meta import Manifest, Object
@@ -217,7 +218,8 @@ def _resolve_priority(pod: Manifest, classes: Iterable[Manifest]) -> None:
 
 def _check_readable(kind: Kind[Object], manifest: Manifest) -> None:
     try:
-        msgspec.convert(manifest, kind.type if kind is POD else Object)
+        for reader in (POD.type, NodePod) if kind is POD else (Object,):
+            msgspec.convert(manifest, reader)
     except msgspec.ValidationError as error:
         raise ClusterError(400, "BadRequest", f"cannot be handled as a {kind.name}: {error}") from error
 

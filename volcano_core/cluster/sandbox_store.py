@@ -2,7 +2,7 @@
 
 import fcntl
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +57,7 @@ class Store:
     def __init__(self, folder: Path | None) -> None:
         self.tables: defaultdict[Table, dict[Key, Stored]] = defaultdict(dict)  # Each oldest first.
         self.by_uid: dict[str, Address] = {}
+        self.population: Counter[str] = Counter()  # Objects in each namespace.
         self._dependents: defaultdict[str, dict[Address, None]] = defaultdict(dict)  # By owner's UID.
         self._revision = 0
         self._pending: list[Transition] = []
@@ -131,6 +132,7 @@ class Store:
     def _set(self, address: Address, new: Stored | None) -> None:
         table, key = address
         if old := self.get(address):
+            self.population[key[0]] -= 1
             del self.by_uid[old.manifest["metadata"]["uid"]]
             for owner in set(owners_of(old.manifest)):
                 del self._dependents[owner][address]
@@ -140,6 +142,7 @@ class Store:
             self.tables[table].pop(key, None)
             return
         self.tables[table][key] = new
+        self.population[key[0]] += 1
         self.by_uid[new.manifest["metadata"]["uid"]] = address
         for owner in owners_of(new.manifest):
             self._dependents[owner][address] = None

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import field
 
 from volcano_core.cluster.simulated_commands import Behaviour, behaviour
-from volcano_core.objects.meta import Manifest, Object, Wire, timestamp
+from volcano_core.objects.meta import Int32, Manifest, Object, Wire, timestamp
 
 _MAX_BACK_OFF_SECONDS = 300.0
 
@@ -26,6 +26,7 @@ class _Container(Wire):
 class _Spec(Wire):
     node_name: str = ""
     restart_policy: str = "Always"
+    termination_grace_period_seconds: Int32 = 30
     containers: list[_Container] = []
     init_containers: list[_Container] = []
 
