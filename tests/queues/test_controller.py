@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from tests.queues.builders import queue, typed
-from tests.support.cluster import create, eventually, read, running
+from tests.support.cluster import create, eventually, read, refused, running
 from volcano_core.admission.errors import Invalid
 from volcano_core.admission.queues import admit_queue, check_submission
 from volcano_core.cluster.kubernetes import KubernetesCluster
@@ -160,6 +160,26 @@ async def test_a_command_stays_until_its_effect_is_stored(site):
     async with site.controller():
         await site.until_states(q="Closed")
     assert await site.commands() == []
+
+
+@pytest.mark.parametrize("site", ["kubernetes"], indirect=True)
+async def test_the_state_is_owned_as_upstream_owns_it_and_outdated_writes_fail(site):
+    await site.add(queue(site["q"], "root"))
+    await site.cluster.apply(
+        Patch(QUEUE, "", site["q"], {"status": {"allocated": {"cpu": "1"}}}, status=True)
+    )
+    async with site.controller():
+        await site.until_states(q="Open")
+        await site.command("q", QueueAction.CLOSE)
+        await site.until_states(q="Closed")
+    stored = await read(site.cluster, QUEUE, "", site["q"])
+    owners = [each for each in stored["metadata"]["managedFields"] if "f:state" in str(each["fieldsV1"])]
+    assert [(each["manager"], each["operation"]) for each in owners] == [("queue-controller", "Apply")]
+    assert stored["status"]["allocated"] == {"cpu": "1"}
+    opening = site.writes[0][1]
+    assert (await refused(site.cluster.apply(opening))).status == 409
+    await site.cluster.apply(Delete(QUEUE, "", site["q"]))
+    assert (await refused(site.cluster.apply(opening))).status == 404
 
 
 async def test_a_command_does_not_close_a_namesake(site, monkeypatch):

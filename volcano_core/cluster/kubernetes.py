@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 _CONNECTIONS = 128  # The writer's 80, and room for requests from the web.
 _REQUEST_SILENCE_SECONDS = 65.0  # The API server itself gives up after 60.
+_APPLY_PATCH = "application/apply-patch+yaml"
 _MERGE_PATCH = "application/merge-patch+json"
 _STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 _PINNED_PATCH_ATTEMPTS = 5
@@ -120,8 +121,17 @@ class KubernetesCluster:
         if write.status and write.kind.has_status:
             path += "/status"
         type = _STRATEGIC_PATCH if write.strategic else _MERGE_PATCH
+        body = write.body
+        if write.manager:
+            path, type = f"{path}?force=true&fieldManager={quote(write.manager)}", _APPLY_PATCH
+            metadata = body.get("metadata", {}) | {"name": write.name}
+            body = body | {
+                "apiVersion": write.kind.api_version,
+                "kind": write.kind.name,
+                "metadata": metadata,
+            }
         try:
-            return await self._transport(write.kind).request("PATCH", path, _encode(write.body), type)
+            return await self._transport(write.kind).request("PATCH", path, _encode(body), type)
         except ClusterError as error:
             # The server takes another UID for an attempt to change it; to us it is a failed precondition.
             if error.status == 422 and any(field == "metadata.uid" for field, _ in error.causes):

@@ -17,6 +17,8 @@ QUEUE_EVENT_SOURCE = "queue-controller"
 # How long a Command waits for a Queue that the watch has not shown yet.
 COMMAND_PATIENCE_SECONDS = 30.0
 
+# Upstream's controller cannot change a state that is owned under any other name, which would bar a way back.
+_STATE_MANAGER = "queue-controller"
 _SHUT = (QueueState.CLOSING, QueueState.CLOSED)
 
 
@@ -86,7 +88,7 @@ def plan_queue(
         version = {"resourceVersion": queue.metadata.resource_version}
         bodies[0]["metadata"] = bodies[0].get("metadata", {}) | version
 
-    writes: list[Write] = [Patch(QUEUE, "", queue.id, body, status="status" in body) for body in bodies]
+    writes: list[Write] = [_patch(queue, body) for body in bodies]
     writes += discard(commands)
     if action == QueueAction.OPEN and by_parent:
         message = f"parent queue {queue.parent_id} is closed; this queue opens when its parent does"
@@ -100,6 +102,12 @@ def plan_queue(
             event(QUEUE, queue.metadata, "Normal", reason, message, source=QUEUE_EVENT_SOURCE, now=now)
         )
     return writes
+
+
+def _patch(queue: Queue, body: Manifest) -> Patch:
+    if "status" in body:
+        return Patch(QUEUE, "", queue.id, body, status=True, manager=_STATE_MANAGER)
+    return Patch(QUEUE, "", queue.id, body)
 
 
 def _next_state(

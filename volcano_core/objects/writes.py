@@ -27,6 +27,7 @@ class Patch:
     body: Manifest
     status: bool = False  # Send it to the status subresource.
     strategic: bool = False  # Built-in kinds only: merge `status.conditions` by type.
+    manager: str = ""  # Own the fields under this name (server-side apply). Always send all of them.
 
 
 @dataclass(frozen=True, slots=True)
