@@ -1,0 +1,204 @@
+"""One turn of an admitted gang: its minimum all together, and after that one more pod."""
+
+from bisect import bisect
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import tee
+
+from volcano_core.engine.actions.evict import make_room
+from volcano_core.engine.configuration import Action
+from volcano_core.engine.decisions import BindPod, Decision, OpenGate
+from volcano_core.engine.gangs import Gang, Status, Task, charges
+from volcano_core.engine.minimums import minimal_sets
+from volcano_core.engine.nodes import NodeState, When
+from volcano_core.engine.placement import Placer
+from volcano_core.engine.policies import Policies
+from volcano_core.engine.ranking import Ranker
+from volcano_core.engine.rejections import Change, Refusal, Rejection
+from volcano_core.engine.shapes import Shape
+from volcano_core.engine.state import State
+from volcano_core.engine.transaction import Transaction
+from volcano_core.quota.tree import QuotaQueue
+
+Held = Mapping[Task, NodeState]
+
+_LEAVING = Rejection("gang", "waiting for pods that are leaving their nodes", (Change.ANY_ROOM, Change.NODES))
+_UNGATING = Rejection("gate", "its pods' scheduling gates are being removed")
+
+
+class Allocation:
+    """A gang's turns within one cycle. What they decide is appended to `plan`."""
+
+    def __init__(
+        self,
+        state: State,
+        policies: Policies,
+        ranker: Ranker,
+        gang: Gang,
+        queue: QuotaQueue,
+        plan: list[Decision],
+    ) -> None:
+        self._state = state
+        self._policies = policies
+        self._policy = policies.of(queue)
+        self._ranker = ranker
+        self._gang = gang
+        self._queue = queue
+        self._plan = plan
+        self._untried: deque[Task] | None = None
+        self._refused: dict[Shape, Refusal] = {}
+        self._holding: Refusal | None = None
+
+    def turn(self) -> Refusal | None:
+        """None means that it has placed something, and should get another turn if it has more."""
+        return self._start() if self._policy.missing(self._gang) else self._grow()
+
+    def _start(self) -> Refusal | None:
+        gang = self._gang
+        # Asked first, since a large gang comes here after each pod that is created.
+        ordered = self._candidates() if len(gang.waiting) >= gang.missing else []
+        return self._claim(minimal_sets(self._state, self._ranker, gang, ordered), gang.waiting.values())
+
+    def _grow(self) -> Refusal | None:
+        if self._untried is None:
+            candidates = self._candidates()
+            self._untried = deque(task for task in candidates if task.status is Status.PENDING)
+            for task in candidates:
+                if task.status is Status.PIPELINED:
+                    self._claim_surplus(task)
+        while self._untried:
+            task = self._untried.popleft()
+            if task.shape not in self._refused and self._claim_surplus(task):
+                return None
+        refusals = [*self._refused.values(), *filter(None, [self._holding])]
+        if not refusals:
+            return self._not_enough_pods() if self._gang.waiting else None
+        return replace(
+            refusals[0],
+            rejections=tuple({r.reason: r for each in refusals for r in each.rejections}.values()),
+            shapes=frozenset(shape for each in refusals for shape in each.shapes),
+        )
+
+    def _claim_surplus(self, task: Task) -> bool:
+        refusal = self._claim([[task]], [task])
+        if refusal and (task.status is Status.PIPELINED or refusal.rejections == (_UNGATING,)):
+            self._holding = refusal
+        elif refusal:
+            self._refused[task.shape] = refusal
+            return False
+        return True
+
+    def _candidates(self) -> list[Task]:
+        backfills = Action.BACKFILL in self._policy.actions
+        tasks = [
+            t for t in self._gang.waiting.values() if not t.gated and (backfills or not t.shape.best_effort)
+        ]
+        if len(tasks) > 1:
+            tasks.sort(key=lambda task: (task.node is None, self._policy.task_key(task)))
+        return tasks
+
+    def _claim(self, choices: Iterable[Sequence[Task]], giving_up: Iterable[Task]) -> Refusal | None:
+        """Binds one of the sets of tasks or else holds room for one, in exchange for the room held so far."""
+        transaction = Transaction(self._state)
+        placer = Placer(self._state, self._ranker, transaction)
+        held = (
+            {task: task.node for task in giving_up if task.node}
+            if self._gang.counts[Status.PIPELINED]
+            else {}
+        )
+        for task in held:
+            transaction.move(task, Status.PENDING, None)
+        if held:
+            transaction.book(self._gang)
+        refusal = self._attempt(placer, choices, held)
+        for task in transaction.commit():
+            if task.status is Status.BINDING and task.node:
+                self._plan.append(BindPod(task.pod, task.node.name))
+        self._state.book(self._gang)
+        return refusal
+
+    def _attempt(self, placer: Placer, choices: Iterable[Sequence[Task]], held: Held) -> Refusal | None:
+        now, soon, by_eviction = tee(choices, 3)
+        first: Refusal | None = None
+        for tasks in now:
+            refusal = self._over_quota(tasks, When.NOW) or self._open_gates(tasks)
+            refusal = refusal or placer.place(tasks, When.NOW, held)
+            if refusal is None or refusal.rejections == (_UNGATING,):
+                return refusal
+            first = first or refusal
+        if first is None:
+            return self._not_enough_pods()
+        for tasks in soon if self._state.leaving else ():
+            if not (
+                _behind_gate(tasks)
+                or self._over_quota(tasks, When.SOON)
+                or placer.place(tasks, When.SOON, held)
+            ):
+                return _holding(first)
+        more: list[Rejection] = []
+        feasible = [
+            tasks for tasks in by_eviction if placer.could_ever_fit(tasks) and not _behind_gate(tasks)
+        ]
+        for tasks in feasible:
+            evictions, more = make_room(self._state, self._policies, placer, self._gang, tasks)
+            if evictions:
+                self._plan += evictions
+                return _holding(first)
+        if feasible:
+            more += self._collect_room(placer, feasible[0])
+        return replace(first, rejections=(*first.rejections, *more))
+
+    def _over_quota(self, tasks: Sequence[Task], when: When) -> Refusal | None:
+        rejection = self._policy.quota_rejection(self._gang, tasks, when)
+        return Refusal((rejection,)) if rejection else None
+
+    def _open_gates(self, tasks: Sequence[Task]) -> Refusal | None:
+        """A gated pod passes the queue check, and holds its quota, before it shows as unschedulable."""
+        gated = _behind_gate(tasks)
+        for task in gated:
+            if not task.reserves:
+                self._state.reserve(task)
+                self._plan.append(OpenGate(task.pod))
+        return Refusal((_UNGATING,)) if gated else None
+
+    def _collect_room(self, placer: Placer, tasks: Sequence[Task]) -> list[Rejection]:
+        """Lets an overdue gang keep the room there is. One at a time: two could block each other."""
+        state, gang = self._state, self._gang
+        since = min(filter(None, (each.holds_room_from(gang) for each in self._policy.holders)), default=None)
+        if since is None or since > state.now or not gang.missing:
+            return []
+        limit = state.quota.limit(self._queue)
+        if any(amount > limit.get(name, amount) for name, amount in charges(tasks).items()):
+            return []
+        other = state.collector
+        if other is not gang and other and other.counts[Status.PIPELINED] and other.missing:
+            return [Rejection("sla", "another overdue job is collecting room", (Change.ANY_ROOM,))]
+        state.collector = gang
+        tasks = placer.hardest_first(tasks)
+        allowed = bisect(
+            range(len(tasks)), False, key=lambda n: bool(self._over_quota(tasks[: n + 1], When.SOON))
+        )
+        placer.greedily(tasks[:allowed], When.SOON)
+        return [Rejection("sla", "it is overdue, so it keeps the room that comes free", (Change.ANY_ROOM,))]
+
+    def _not_enough_pods(self) -> Refusal:
+        waiting = self._gang.waiting.values()
+        if len(waiting) < self._policy.missing(self._gang):
+            reason = "not all of its minimum of pods exist yet"
+        elif any(task.gated for task in waiting):
+            reason = "its pods have scheduling gates"
+        elif Action.BACKFILL not in self._policy.actions and any(task.shape.best_effort for task in waiting):
+            reason = "pods that request nothing need the backfill action"
+        else:
+            reason = "not all of a task's minimum of pods exist yet"
+        return Refusal((Rejection("gang", reason),))
+
+
+def _behind_gate(tasks: Sequence[Task]) -> list[Task]:
+    return [task for task in tasks if task.pod.spec.scheduling_gates]
+
+
+def _holding(refusal: Refusal) -> Refusal:
+    wakes = tuple(signal for rejection in refusal.rejections for signal in rejection.wakes)
+    return Refusal((replace(_LEAVING, wakes=_LEAVING.wakes + wakes),))

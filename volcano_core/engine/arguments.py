@@ -1,0 +1,54 @@
+"""The arguments of a plugin or action, which may be typed or given as strings."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+_T = TypeVar("_T", bool, float, str)
+_EXPECTED = {bool: "true or false", float: "a number", str: "text"}
+
+
+class Arguments:
+    """A wrong value keeps its default and is noted in `problems`, as is a name that nobody read."""
+
+    def __init__(self, given: Mapping[str, Any], *, hierarchy: bool = False) -> None:
+        self.hierarchy = hierarchy  # The `enableHierarchy` switch.
+        self._given = given
+        self._read: set[str] = set()
+        self._wrong: list[str] = []
+
+    def flag(self, name: str, default: bool) -> bool:
+        return self._get(name, bool, default)
+
+    def text(self, name: str, default: str = "") -> str:
+        return self._get(name, str, default)
+
+    def names(self, name: str) -> list[str]:
+        return [item.strip() for item in self.text(name).split(",") if item.strip()]
+
+    def number(self, name: str, default: float, *, at_least: float = 0) -> float:
+        value = self._get(name, float, default)
+        if math.isfinite(value) and value >= at_least:
+            return value
+        self.reject(name, f"must be at least {at_least:g}")
+        return default
+
+    def suffixes(self, prefix: str) -> list[str]:
+        return [name.removeprefix(prefix) for name in self._given if name.startswith(prefix)]
+
+    def reject(self, name: str, problem: str) -> None:
+        self._wrong.append(f"argument {name} {problem}; its default applies")
+
+    @property
+    def problems(self) -> list[str]:
+        return self._wrong + [f"unknown argument {name}" for name in self._given if name not in self._read]
+
+    def _get(self, name: str, kind: type[_T], default: _T) -> _T:
+        self._read.add(name)
+        try:
+            return msgspec.convert(self._given.get(name, default), kind, strict=False)
+        except msgspec.ValidationError:
+            self.reject(name, f"must be {_EXPECTED[kind]}")
+            return default

@@ -1,0 +1,112 @@
+"""Reads Volcano's scheduler configuration: `actions`, `tiers` and `configurations`."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from volcano_core.admission.documents import read_documents
+from volcano_core.admission.errors import Invalid, convert
+
+
+class Action(StrEnum):
+    ENQUEUE = "enqueue"
+    ALLOCATE = "allocate"
+    BACKFILL = "backfill"
+    PREEMPT = "preempt"
+    RECLAIM = "reclaim"
+    GANG_PREEMPT = "gangpreempt"
+    GANG_RECLAIM = "gangreclaim"
+
+
+PREEMPTING = (Action.PREEMPT, Action.GANG_PREEMPT)
+RECLAIMING = (Action.RECLAIM, Action.GANG_RECLAIM)
+
+_UNSUPPORTED_ACTIONS = ("shuffle",)
+_SWITCH = re.compile(r"enabled?([A-Z]\w+)")
+
+
+class ConfigurationError(ValueError):
+    """None of the file can be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class PluginEntry:
+    name: str
+    switches: dict[str, bool]  # Without their "enable" or "enabled".
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Configuration:
+    actions: tuple[Action, ...] | None  # A policy that lists none has the global ones.
+    tiers: tuple[tuple[PluginEntry, ...], ...]
+    action_arguments: dict[str, dict[str, Any]]
+    problems: tuple[str, ...]  # What was left out.
+
+
+class _Named(msgspec.Struct):
+    name: str
+    arguments: dict[str, Any] | None = None
+
+
+class _Tier(msgspec.Struct):
+    plugins: list[dict[str, Any]] | None = None
+
+
+class _File(msgspec.Struct):
+    actions: str | list[str] | None = None
+    tiers: list[_Tier] | None = None
+    configurations: list[_Named] | None = None
+
+
+def parse_configuration(text: bytes) -> Configuration:
+    try:
+        documents = read_documents(text)
+        if len(documents) != 1:
+            raise ConfigurationError(f"expected one YAML document, found {len(documents)}")
+        file = convert(documents[0], _File)
+        problems = [f"unknown key {key}" for key in documents[0] if key not in _File.__struct_fields__]
+        for tier in documents[0].get("tiers") or ():
+            problems += [f"unknown key tiers[].{key}" for key in tier if key != "plugins"]
+        tiers = tuple(
+            tuple(_plugin(entry, problems) for entry in tier.plugins or ()) for tier in file.tiers or ()
+        )
+    except Invalid as error:
+        raise ConfigurationError(str(error)) from error
+    for entries in tiers:
+        hierarchical_drf = any(entry.name == "drf" and entry.switches.get("Hierarchy") for entry in entries)
+        if hierarchical_drf and any(entry.name == "proportion" for entry in entries):
+            raise ConfigurationError("tiers: proportion and drf with enableHierarchy exclude each other")
+    arguments = {entry.name.lower(): entry.arguments or {} for entry in reversed(file.configurations or [])}
+    problems += [f"configurations: unknown action {name}" for name in arguments if name not in set(Action)]
+    actions = None if file.actions is None else _actions(file.actions, problems)
+    return Configuration(actions, tiers, arguments, tuple(problems))
+
+
+def _actions(written: str | list[str], problems: list[str]) -> tuple[Action, ...]:
+    actions = []
+    for item in filter(None, map(str.strip, written.split(",") if isinstance(written, str) else written)):
+        if item.lower() in _UNSUPPORTED_ACTIONS:
+            problems.append(f"action {item} is not supported")
+        elif item.lower() in set(Action):
+            actions.append(Action(item.lower()))
+        else:
+            raise ConfigurationError(f"actions: unknown action {item[:50]!r}")
+    return tuple(dict.fromkeys(actions))
+
+
+def _plugin(entry: dict[str, Any], problems: list[str]) -> PluginEntry:
+    named = convert(entry, _Named)
+    switches = {}
+    for key, value in entry.items():
+        if switch := _SWITCH.fullmatch(key):
+            try:
+                switches[switch[1]] = msgspec.convert(value, bool, strict=False)
+            except msgspec.ValidationError:
+                problems.append(f"plugin {named.name}: {key} must be true or false")
+        elif key not in _Named.__struct_fields__:
+            problems.append(f"plugin {named.name}: unknown key {key}")
+    return PluginEntry(named.name, switches, named.arguments or {})

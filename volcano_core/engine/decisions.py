@@ -1,0 +1,98 @@
+"""What a cycle wants done. The runtime turns each decision into writes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from volcano_core.objects.meta import Key, ObjectMeta
+from volcano_core.objects.podgroups import PodGroupStatus
+from volcano_core.objects.pods import Pod
+from volcano_core.objects.quantities import Resources
+from volcano_core.objects.queues import AnyQueue
+
+PREEMPTION = "PreemptionByScheduler"
+MAX_RUN_TIME_EXCEEDED = "MaxRunTimeExceeded"
+
+
+@dataclass(frozen=True, slots=True)
+class BindPod:
+    pod: Pod
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class EvictPod:
+    pod: Pod
+    group: ObjectMeta
+    action: str
+    why: str  # For the pod's owner, so it names nothing of another tenant's.
+    reason: str = PREEMPTION
+
+
+@dataclass(frozen=True, slots=True)
+class OpenGate:
+    pod: Pod
+
+
+@dataclass(frozen=True, slots=True)
+class ExplainPod:
+    pod: Pod
+    reason: str
+    message: str
+    nominated_node: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SetGroupStatus:
+    group: ObjectMeta
+    status: PodGroupStatus
+    awaited: bool  # Somebody creates no pods until it is written.
+
+
+@dataclass(frozen=True, slots=True)
+class TellGroup:
+    group: ObjectMeta
+    reason: str
+    message: str
+    warning: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class SetQueueAllocated:
+    queue: AnyQueue
+    allocated: Resources
+    dropped: frozenset[str]  # Resources that its status may still list.
+
+
+@dataclass(frozen=True, slots=True)
+class WarnQueue:
+    queue: AnyQueue
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class SaveUsage:
+    config_map: Key
+    text: str
+
+
+Decision = (
+    BindPod
+    | EvictPod
+    | OpenGate
+    | ExplainPod
+    | SetGroupStatus
+    | TellGroup
+    | SetQueueAllocated
+    | WarnQueue
+    | SaveUsage
+)
+
+
+@dataclass
+class Cycle:
+    decisions: list[Decision] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)  # By action; "open" is catching up.
+    attempts: Counter[str] = field(default_factory=Counter)  # By result.
+    evictions: Counter[str] = field(default_factory=Counter)  # Transactions, by action.
+    waits: list[float] = field(default_factory=list)  # Of each gang that started, in seconds.

@@ -1,0 +1,138 @@
+"""Keeps each gang where it belongs: due a turn, asleep after a refusal, or with nothing to ask."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from volcano_core.engine.agenda import Agenda
+from volcano_core.engine.configuration import Action
+from volcano_core.engine.gangs import Gang, Status, Template
+from volcano_core.engine.minimums import hopeless
+from volcano_core.engine.nodes import NodeState, When
+from volcano_core.engine.policies import Policies
+from volcano_core.engine.policy import Policy
+from volcano_core.engine.ranking import Ranker
+from volcano_core.engine.rejections import Advanced, Change, Refusal
+from volcano_core.engine.shapes import UNRELATED, Shape
+from volcano_core.engine.state import News, State
+from volcano_core.engine.waitlists import Waitlist, Waitlists
+from volcano_core.objects.podgroups import GroupPhase
+from volcano_core.objects.quantities import PODS
+from volcano_core.quota.tree import QuotaQueue
+
+_FEW_NODES = 64  # With more changed than this, waking a gang is cheaper than checking each.
+
+
+class Dispatch:
+    def __init__(self, state: State, policies: Policies) -> None:
+        self._state = state
+        self._policies = policies
+        self.rankers: dict[Policy, Ranker] = {}
+        self.waitlists = Waitlists(state.census)
+        self.agendas = {
+            action: Agenda(state, policies, admitting=action is Action.ENQUEUE)
+            for action in (Action.ENQUEUE, Action.ALLOCATE, Action.BACKFILL)
+        }
+
+    def ranker(self, queue: QuotaQueue) -> Ranker:
+        policy = self._policies.of(queue)
+        if policy not in self.rankers:
+            self.rankers[policy] = Ranker(self._state, policy)
+        return self.rankers[policy]
+
+    def refusal(self, gang: Gang) -> Refusal | None:
+        """The freshest answer: that of its line's head, if that has been tried since."""
+        waitlist = self.waitlists.of.get(gang)
+        return waitlist.refusal if waitlist else gang.refusal
+
+    def file(self, gang: Gang) -> None:
+        """Makes the gang due a turn, if it has anything to ask for."""
+        self.waitlists.discard(gang)
+        for agenda in self.agendas.values():
+            agenda.discard(gang)
+        queue, action = gang.queue, _next_action(gang)
+        if gang.hopeless:
+            self.judge(gang)
+        if queue and action:
+            self.agendas[action].add(gang, queue)
+        else:
+            gang.refusal = gang.reported = None
+            self._send_follower(gang)
+        if queue and queue.defined.spec.dequeue_strategy == "fifo" and gang.refusal is None:
+            self._state.news.signals.add(Advanced(queue))
+
+    def settle(self, gang: Gang, queue: QuotaQueue, refusal: Refusal | None) -> None:
+        """After a turn."""
+        gang.refusal = refusal
+        if refusal:
+            self.waitlists.sleep(gang, queue, refusal, self._policies.of(queue).job_key(gang))
+        else:
+            gang.reported = None
+            self.file(gang)
+        self._send_follower(gang)
+
+    def judge(self, gang: Gang) -> None:
+        """Works out whether the nodes could ever hold the gang. If not, it keeps no quota from others."""
+        state, queue = self._state, gang.queue
+        pods: Iterable[Template] = state.templates.get(gang.key, ())
+        needed = max(self._policies.of(queue).missing(gang), 1) if queue else 1
+        if len(gang.waiting) >= needed:
+            pods = (Template(task.role, task.shape, 1) for task in gang.waiting.values())
+        elif gang.key not in state.templates and gang.missing:
+            return  # Its pods are still to come.
+        was = gang.hopeless
+        gang.hopeless = bool(queue and pods) and hopeless(gang, pods, needed, partial(self._capacity, gang))
+        if gang.hopeless != was:
+            state.book(gang)
+            state.news.changed[gang] = None
+            state.quota.demand_changed()
+
+    def wake(self, news: News) -> None:
+        woken = self.waitlists.wake(news.signals | {Change.ANY_ROOM} if news.freed else news.signals)
+        if news.freed:
+            woken += self.waitlists.wake([Change.ROOM], partial(self._has_room, news.freed))
+        if news.nodes:
+            woken += self.waitlists.wake([Change.NODES], partial(self._could_hold, news.nodes))
+        for gang in woken:
+            self.file(gang)
+
+    def _capacity(self, gang: Gang, shape: Shape) -> int:
+        assert gang.queue
+        return self.ranker(gang.queue).capacity(shape, gang.queue)
+
+    def _send_follower(self, gang: Gang) -> None:
+        if follower := self.waitlists.follower(gang):
+            self.file(follower)
+
+    def _has_room(self, nodes: set[NodeState], waitlist: Waitlist) -> bool:
+        shapes, ranker = waitlist.refusal.shapes, self.ranker(waitlist.queue)
+        return len(nodes) > _FEW_NODES or any(
+            node.row >= 0
+            and all(node.free(name, When.SOON) >= amount for name, amount in shape.request.items())
+            and ranker.eligible(shape, waitlist.queue)[node.row]
+            for shape in shapes
+            for node in nodes
+        )
+
+    def _could_hold(self, nodes: set[NodeState], waitlist: Waitlist) -> bool:
+        shapes = waitlist.refusal.shapes
+        # Any node can complete or end a topology domain, and the loss of one can make a gang hopeless.
+        if not shapes or len(nodes) > _FEW_NODES or any(shape.relations is not UNRELATED for shape in shapes):
+            return True
+        return any(
+            all(node.allocatable.get(name, 0) >= amount for name, amount in shape.request.items())
+            for shape in shapes
+            for node in nodes
+        )
+
+
+def _next_action(gang: Gang) -> Action | None:
+    if gang.group is None or gang.metadata.deletion_timestamp:
+        return None
+    if not gang.admitted:
+        return Action.ENQUEUE
+    if gang.waiting:
+        only_best_effort = gang.pending.keys() == {PODS} and not gang.counts[Status.PIPELINED]
+        return Action.BACKFILL if only_best_effort else Action.ALLOCATE
+    # With no pods yet it can still be the head of a first-in, first-out queue.
+    fifo = gang.queue and gang.queue.defined.spec.dequeue_strategy == "fifo"
+    return Action.ALLOCATE if fifo and gang.phase is GroupPhase.INQUEUE and gang.missing else None

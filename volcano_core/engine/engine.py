@@ -1,0 +1,249 @@
+"""The scheduler without its I/O: observations and the time go in, decisions come out."""
+
+import math
+from collections.abc import Callable
+from enum import Enum, auto
+
+from volcano_core.engine import deadlines, statuses
+from volcano_core.engine.bookings import eased
+from volcano_core.engine.configuration import Action
+from volcano_core.engine.decisions import Cycle, Decision, ExplainPod
+from volcano_core.engine.dispatch import Dispatch
+from volcano_core.engine.fair_shares import FairShares
+from volcano_core.engine.gangs import Gang, Status
+from volcano_core.engine.nodes import NodeTable
+from volcano_core.engine.observer import Observer, Remit, leave_queue
+from volcano_core.engine.phases import next_phase
+from volcano_core.engine.policies import Policies, Sources
+from volcano_core.engine.queue_statuses import QueueStatuses
+from volcano_core.engine.rejections import Change, Eased, Refusal
+from volcano_core.engine.state import News, State
+from volcano_core.engine.timers import Timers
+from volcano_core.engine.turns import Turns
+from volcano_core.objects.meta import Key
+from volcano_core.objects.podgroups import GroupPhase
+from volcano_core.quota.model import QuotaModel
+from volcano_core.quota.tree import Measure, QuotaQueue
+
+ACTION_SECONDS = 0.02  # For each action in a cycle, so that binds flow while placement goes on.
+PATIENCE_SECONDS = 1.0  # A refusal that ends sooner, as most do while pods arrive, is not worth a write.
+RETRY_SECONDS = 2.0
+WATCHDOG_SECONDS = 300.0
+
+
+class _Duty(Enum):
+    WAKE = auto()
+    REPORT = auto()
+    RESEND = auto()
+    RELEASE = auto()
+    END = auto()
+
+
+class Engine:
+    def __init__(self, remit: Remit | None = None, stopwatch: Callable[[], float] = lambda: 0.0) -> None:
+        self.state = State()
+        self.policies = Policies(self.state)
+        self.dispatch = Dispatch(self.state, self.policies)
+        self.queue_statuses = QueueStatuses(self.state, self.policies)
+        self.fair_shares = FairShares(self.state, self.policies)
+        self._observer = Observer(self.state, remit or Remit())
+        self.observe = self._observer.observe
+        self._stopwatch = stopwatch
+        self._timers: Timers[tuple[_Duty, Gang]] = Timers()
+        self._failed_writes: Timers[str] = Timers()
+        self._unreported: dict[Gang, None] = {}
+        self._early: list[Decision] = []  # Decided between cycles.
+        self._reconfigured = self._tree_changed = True
+        self._watchdog = math.inf
+
+    def configure(self, sources: Sources) -> None:
+        self.policies.load(sources)
+        self._reconfigured = True
+
+    def pod_write_failed(self, uid: str, message: str, now: float) -> None:
+        """The pod keeps its assumed place a little longer, in case the write did happen after all."""
+        self._failed_writes.set(uid, now + RETRY_SECONDS)
+        if (task := self.state.tasks.get(uid)) and task.status is Status.BINDING and task.node and message:
+            self._early.append(
+                ExplainPod(task.pod, "SchedulerError", f"failed to bind to node {task.node.name}: {message}")
+            )
+
+    def group_write_failed(self, key: Key, now: float) -> None:
+        if gang := self.state.gangs.get(key):
+            self._timers.set((_Duty.RESEND, gang), now + RETRY_SECONDS)
+
+    def queue_write_failed(self, id: str) -> None:
+        if id in self.state.tree.queues:
+            self.queue_statuses.write_failed(self.state.tree.queues[id])
+
+    @property
+    def next_cycle(self) -> float:
+        """When there is something to do even if nothing more is observed."""
+        if (
+            any(self.dispatch.agendas.values())
+            or self.state.news
+            or self._early
+            or self._unreported
+            or self._tree_changed
+            or self._reconfigured
+        ):
+            return -math.inf
+        due = (self._timers.next, self._failed_writes.next, self.queue_statuses.due, self.fair_shares.due)
+        return min(*due, self._watchdog)
+
+    def cycle(self, now: float) -> Cycle:
+        cycle, started = Cycle(self._early), self._stopwatch()
+        self._early = []
+        self.state.now = now
+        self._run_timers(cycle)
+        self.catch_up(now)
+        cycle.seconds["open"] = self._stopwatch() - started
+        for action in self.dispatch.agendas:
+            self._run(action, cycle)
+        self.catch_up(now)
+        for gang in self._unreported:
+            cycle.decisions += statuses.group_status(self.state, gang)
+        self._unreported.clear()
+        if self._tree_changed:
+            cycle.decisions += self.queue_statuses.warnings()
+            self._tree_changed = False
+        cycle.decisions += self.queue_statuses.allocations()
+        cycle.decisions += self.fair_shares.saves()
+        return cycle
+
+    def catch_up(self, now: float) -> None:
+        """Draws the consequences of what was observed, deciding nothing. A standby does only this."""
+        state = self.state
+        state.now = now
+        if self._reconfigured or state.news.nodes or state.news.queues:
+            self._rebuild(state.news)
+        news, state.news = state.news, News()
+        easing: dict[QuotaQueue, set[str]] = {}
+        for gang in news.changed:
+            self._account_for(gang, news, easing)
+        if news.freed:
+            easing.setdefault(state.tree.root, set()).update(state.table.total)
+        news.signals.update(
+            Eased(each, name) for queue, names in easing.items() for each in queue.path for name in names
+        )
+        self.fair_shares.record(news.accounts)
+        self.queue_statuses.changed(each for queue, _ in news.accounts for each in queue.path)
+        for gang in news.stirred:
+            self.dispatch.file(gang)
+        self.dispatch.wake(news)
+        for node in news.freed | news.nodes:
+            state.drop_if_unused(node)
+        state.table.trim_log()
+
+    def _rebuild(self, news: News) -> None:
+        state = self.state
+        old_total = state.table.total
+        if news.nodes:
+            for node in news.nodes:
+                node.row = -1
+            state.census.drop_arrays()
+            state.table = NodeTable(node for node in state.nodes.values() if node.node)
+        if self._reconfigured or news.queues:
+            state.tree.relink()
+            self.policies.queues_changed()
+            self.queue_statuses.changed(state.tree.queues.values())
+            self._tree_changed = True
+            for top in [state.tree.root] if self._reconfigured else news.queues:
+                for queue in top.subtree():
+                    news.accounts.update((queue, namespace) for namespace in queue.namespaces)
+                    for gang in state.gangs_in.get(queue, ()):
+                        state.stir(gang)
+        if self._reconfigured or news.queues or state.table.total != old_total:
+            plugin = self.policies.base.quota
+            state.quota = (plugin.model if plugin else QuotaModel)(state.tree, state.table.total)
+            news.signals.add(Change.QUOTAS)
+        self.dispatch.rankers.clear()
+        self._reconfigured = False
+
+    def _account_for(self, gang: Gang, news: News, easing: dict[QuotaQueue, set[str]]) -> None:
+        state = self.state
+        phase = next_phase(gang)
+        if phase is not gang.phase:
+            if phase is GroupPhase.PENDING or not gang.admitted:
+                news.stirred[gang] = None
+            gang.was_whole = phase is GroupPhase.RUNNING or (
+                gang.was_whole and phase is not GroupPhase.PENDING
+            )
+            gang.phase = phase
+        if gang.group is None and not gang.tasks:
+            leave_queue(state, gang)
+            state.gangs.pop(gang.key, None)
+            for duty in _Duty:
+                self._timers.cancel((duty, gang))
+            self._unreported.pop(gang, None)
+            return
+        state.book(gang)
+        self._unreported[gang] = None
+        if (queue := gang.queue) and gang.booked != gang.announced:
+            if names := eased(gang.announced, gang.booked):
+                easing.setdefault(queue, set()).update(names)
+            if gang.booked.get(Measure.ALLOCATED) != gang.announced.get(Measure.ALLOCATED):
+                news.accounts.add((queue, gang.namespace))
+            gang.announced = gang.booked
+        if limit := deadlines.run_time_limit(gang):
+            self._timers.set((_Duty.END, gang), limit[0])
+
+    def _run_timers(self, cycle: Cycle) -> None:
+        state, now = self.state, self.state.now
+        for uid in self._failed_writes.due(now):
+            self._observer.stop_assuming(uid)
+        self.catch_up(now)
+        for duty, gang in self._timers.due(now):
+            if duty is _Duty.WAKE:
+                state.stir(gang)
+            elif duty is _Duty.RESEND:
+                gang.sent = None
+                self._unreported[gang] = None
+            elif duty is _Duty.END:
+                cycle.decisions += deadlines.end_overrun(state, gang)
+            elif duty is _Duty.RELEASE and self._stuck_in_part(gang):
+                cycle.decisions += deadlines.release_part(state, gang)
+            elif duty is _Duty.REPORT and gang.refusal:
+                cycle.decisions += statuses.unschedulable(state, gang, gang.refusal)
+                state.news.changed[gang] = None
+        if now >= self._watchdog or self._watchdog == math.inf:
+            # The safety net, for a wake-up that no rejection foresaw.
+            self._watchdog = now + WATCHDOG_SECONDS
+            for gang in self.dispatch.waitlists.wake_all():
+                self.dispatch.file(gang)
+
+    def _stuck_in_part(self, gang: Gang) -> bool:
+        partly = gang.queue and self.policies.of(gang.queue).partly_placed(gang)
+        return bool(partly and gang.refusal and not gang.was_whole and not gang.counts[Status.PIPELINED])
+
+    def _run(self, action: Action, cycle: Cycle) -> None:
+        agenda = self.dispatch.agendas[action]
+        if not agenda:
+            return
+        started = self._stopwatch()
+        self.state.quota.demand_changed()
+        turns = Turns(self.state, self.policies, self.dispatch, cycle)
+        deadline = None
+        for gang in agenda.turns():
+            # Counted from here, so that a cycle gets its work done however long the ordering takes.
+            deadline = deadline or 2 * self._stopwatch() - started + ACTION_SECONDS
+            if refusal := turns.take(gang):
+                self._after_refusal(gang, refusal)
+            if self._stopwatch() > deadline:
+                break
+        cycle.seconds[action] = self._stopwatch() - started
+
+    def _after_refusal(self, gang: Gang, refusal: Refusal) -> None:
+        assert gang.queue
+        now, timers = self.state.now, self._timers
+        times = [rejection.until for rejection in refusal.rejections]
+        times += [each.holds_room_from(gang) for each in self.policies.of(gang.queue).holders]
+        if future := [time for time in times if time and time > now]:
+            timers.set((_Duty.WAKE, gang), min(future))
+        still_arriving = len(gang.waiting) < gang.missing and gang.admitted
+        if still_arriving or (_Duty.REPORT, gang) not in timers:
+            timers.set((_Duty.REPORT, gang), now + PATIENCE_SECONDS)
+        if not self._stuck_in_part(gang):
+            timers.cancel((_Duty.RELEASE, gang))
+        elif (_Duty.RELEASE, gang) not in timers:
+            timers.set((_Duty.RELEASE, gang), now + deadlines.PARTLY_BOUND_SECONDS)

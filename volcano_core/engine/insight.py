@@ -1,0 +1,87 @@
+"""Answers about the engine's state, for people."""
+
+from bisect import bisect_left
+
+from volcano_core.engine import wording
+from volcano_core.engine.bookings import RUNNING_JOBS, WAITING_JOBS
+from volcano_core.engine.engine import Engine
+from volcano_core.engine.gangs import Gang
+from volcano_core.engine.policies import GLOBAL_POLICY
+from volcano_core.objects.insight import Explanation, QueueFigures, Reason, Report
+from volcano_core.objects.meta import Key
+from volcano_core.objects.podgroups import GroupPhase
+from volcano_core.objects.quantities import format_quantity
+from volcano_core.quota.tree import Measure, QuotaQueue
+
+
+def report(engine: Engine) -> Report:
+    state = engine.state
+    state.quota.demand_changed()
+    return Report(
+        len(state.table),
+        dict(state.table.total),
+        dict(state.used),
+        [_figures(engine, queue) for queue in state.tree.queues.values() if queue.source],
+        list(engine.fair_shares.figures()),
+        [name for name in engine.policies.named if name != GLOBAL_POLICY],
+        engine.policies.problems,
+    )
+
+
+def explain(engine: Engine, key: Key) -> Explanation | None:
+    gang = engine.state.gangs.get(key)
+    if gang is None or gang.group is None or gang.queue is None:
+        return None
+    refusal = engine.dispatch.refusal(gang)
+    position = (
+        None if gang.started or gang.phase is GroupPhase.COMPLETED else _position(engine, gang, gang.queue)
+    )
+    if refusal is None:
+        if position is None:
+            return Explanation("It is not waiting: its pods have been placed.", [], None)
+        if gang.admitted and not gang.waiting:
+            return Explanation(
+                f"It has entered queue {gang.queue.id}, and its pods are being created.", [], position
+            )
+        return Explanation(f"It is about to get its turn in queue {gang.queue.id}.", [], position)
+    reasons = [
+        Reason(
+            each.plugin,
+            each.message,
+            each.queue,
+            each.resource,
+            format_quantity(each.resource, each.missing) if each.resource and each.missing else None,
+            each.nodes,
+        )
+        for each in refusal.reasons
+    ]
+    return Explanation(wording.sentence(gang, refusal), reasons, position)
+
+
+def _position(engine: Engine, gang: Gang, queue: QuotaQueue) -> int:
+    order = engine.policies.of(queue).full_job_key
+    lines = [
+        each.line for each in engine.dispatch.waitlists.in_queue.get(queue, ()) if not each.line[0].started
+    ]
+    for agenda in engine.dispatch.agendas.values():
+        lines += [line for (owner, _), line in agenda.lines.items() if owner is queue]
+    own = order(gang)
+    return 1 + sum(bisect_left(line, own, key=order) for line in lines)
+
+
+def _figures(engine: Engine, queue: QuotaQueue) -> QueueFigures:
+    quota, total = engine.state.quota, queue.total
+    problems = [quota.problem(queue), *(message for _, message in engine.queue_statuses.problems(queue))]
+    return QueueFigures(
+        queue.id,
+        dict(total.allocated),
+        total.demand,
+        dict(total.sums[Measure.INQUEUE]),
+        {resource: round(amount) for resource, amount in quota.fair_share(queue).items()},
+        dict(quota.limit(queue)),
+        quota.share(queue),
+        total.jobs.get(WAITING_JOBS, 0),
+        total.jobs.get(RUNNING_JOBS, 0),
+        engine.policies.of(queue).name,
+        next(filter(None, problems), ""),
+    )

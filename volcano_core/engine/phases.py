@@ -1,0 +1,25 @@
+"""A PodGroup's phase."""
+
+from volcano_core.engine.gangs import LEAVING, STAYING, Gang, Status
+from volcano_core.objects.podgroups import GroupPhase
+
+_ON_NODES = STAYING | LEAVING
+
+
+def next_phase(gang: Gang) -> GroupPhase:
+    counts, phase = gang.counts, gang.phase
+    active = gang.count(_ON_NODES)
+    finished = counts[Status.SUCCEEDED] + counts[Status.FAILED]
+    idle = not active and not gang.waiting
+    if gang.group is None or (idle and phase is GroupPhase.COMPLETED):
+        return GroupPhase.COMPLETED
+    if counts[Status.RUNNING] and gang.admitted and gang.reported and gang.missing:
+        return GroupPhase.UNKNOWN
+    if active - counts[Status.BINDING] + finished >= max(gang.min_member, 1):
+        return GroupPhase.COMPLETED if idle else GroupPhase.RUNNING
+    if phase in (GroupPhase.PENDING, GroupPhase.INQUEUE):
+        return phase
+    if active:
+        return GroupPhase.RUNNING if phase is GroupPhase.COMPLETED else phase
+    # Too few pods are left to count. If it ended, it stays ended; if they were taken, it queues again.
+    return GroupPhase.COMPLETED if idle and finished else GroupPhase.PENDING

@@ -1,0 +1,67 @@
+"""Balances the namespaces of one queue by their decayed past use of one resource. It never evicts."""
+
+from volcano_core.engine.arguments import Arguments
+from volcano_core.engine.gangs import Gang
+from volcano_core.engine.rejections import Change, Eased, Rejection
+from volcano_core.engine.stages import Plugin, Vote
+from volcano_core.engine.state import State
+from volcano_core.objects.meta import Key
+from volcano_core.objects.quantities import GPU
+from volcano_core.quota.shares import Claim, water_fill
+from volcano_core.quota.tree import Measure, QuotaQueue
+
+
+class FairShare(Plugin):
+    name = "fairshare"
+
+    def __init__(self, state: State, arguments: Arguments) -> None:
+        super().__init__(state, arguments)
+        self.half_life = 60 * arguments.number("fairshare.halfLifeMinutes", 240, at_least=0.01)
+        self.flush_interval = arguments.number("fairshare.flushIntervalSeconds", 30, at_least=1)
+        store = (
+            arguments.text("fairshare.stateNamespace", "volcano-system"),
+            arguments.text("fairshare.stateConfigMap", "fairshare-usage-state"),
+        )
+        self.store: Key | None = store if arguments.flag("fairshare.persistState", False) else None
+        self._gate = arguments.flag("fairshare.enableEnqueueGate", False)
+        self._targets = frozenset(arguments.names("fairshare.targetQueues"))
+        self._resource = arguments.text("fairshare.resourceKey", GPU)
+        prefix = "fairshare.resourceKey."
+        self._resources = {queue: arguments.text(prefix + queue) for queue in arguments.suffixes(prefix)}
+
+    def resource(self, queue: QuotaQueue) -> str | None:
+        """What is balanced in this queue, if anything."""
+        if self._targets and queue.id not in self._targets:
+            return None
+        return self._resources.get(queue.id) or self._resource
+
+    def running(self, queue: QuotaQueue, namespace: str) -> int:
+        account, resource = queue.namespaces.get(namespace), self.resource(queue)
+        return account.allocated.get(resource, 0) if account and resource else 0
+
+    def shares(self, queue: QuotaQueue, resource: str) -> dict[str, float]:
+        pool = queue.capability.get(resource) or self.state.table.total.get(resource, 0)
+        demands = {
+            namespace: demand
+            for namespace, account in queue.namespaces.items()
+            if (demand := account.amount(resource, Measure.ALLOCATED, Measure.PENDING, Measure.UNBORN))
+        }
+        return dict(
+            zip(demands, water_fill(pool, [Claim(1, each) for each in demands.values()]), strict=True)
+        )
+
+    def namespace_key(self, queue: QuotaQueue, namespace: str) -> tuple[int, int]:
+        usage = self.state.usage.entries.get((queue.id, namespace)) if self.resource(queue) else None
+        # Whole resource-seconds, so that among newcomers what is running now decides.
+        return (round(usage.at(self.state.now)) if usage else 0), self.running(queue, namespace)
+
+    def vote(self, gang: Gang, queue: QuotaQueue, may_reclaim: bool) -> Vote | Rejection:
+        resource = self.resource(queue)
+        if not (self._gate and resource and resource in (gang.min_resources or {})):
+            return Vote.ABSTAIN
+        share = self.shares(queue, resource).get(gang.namespace)
+        if not share or self.running(queue, gang.namespace) < share:
+            return Vote.ABSTAIN
+        reason = f"namespace {gang.namespace} has its fair share of {resource} in queue {queue.id}"
+        wakes = (Eased(queue, resource), Change.QUOTAS)
+        return Rejection(self.name, reason, wakes, queue=queue.id, resource=resource)

@@ -1,0 +1,54 @@
+"""Scores that fill nodes, or keep them empty."""
+
+from typing import Any
+
+from volcano_core.engine.arguments import Arguments
+from volcano_core.engine.stages import Load, Plugin
+from volcano_core.engine.state import State
+from volcano_core.objects.quantities import CPU, GPU, MEMORY, PODS
+
+
+class Binpack(Plugin):
+    name = "binpack"
+
+    def __init__(self, state: State, arguments: Arguments) -> None:
+        super().__init__(state, arguments)
+        self._weight = arguments.number("binpack.weight", 1)
+        self._weights = {
+            CPU: arguments.number("binpack.cpu", 1),
+            MEMORY: arguments.number("binpack.memory", 1),
+        }
+        for resource in arguments.names("binpack.resources"):
+            self._weights[resource] = arguments.number(f"binpack.resources.{resource}", 1)
+
+    def score_load(self, load: Load) -> Any:
+        return weighted_fill(load, self._weights, 100 * self._weight)
+
+
+class GpuPlacement(Plugin):
+    """Keeps whole nodes free for large jobs, and work that needs no GPU off the nodes that have some."""
+
+    name = "gpu-placement"
+
+    def __init__(self, state: State, arguments: Arguments) -> None:
+        super().__init__(state, arguments)
+        self._weight = arguments.number("gpu-placement.weight", 1)
+        self._spread = arguments.flag("gpu-placement.spread", False)
+        self._resource = arguments.text("gpu-placement.resource", GPU)
+        self._weights = {self._resource: 18.0, CPU: 1.0, MEMORY: 1.0, PODS: 0.01}
+
+    def score_load(self, load: Load) -> Any:
+        half = 50 * self._weight
+        score = weighted_fill(load, self._weights, -half if self._spread else half)
+        if self._resource not in load.request:
+            return score - load.has(self._resource) * half
+        return score + (load.before(self._resource) > 0) * (-half if self._spread else half)
+
+
+def weighted_fill(load: Load, weights: dict[str, float], scale: float) -> Any:
+    """`scale` times the weighted mean fill, with the pod, of the resources that it asks for."""
+    asked = [
+        (resource, weight) for resource, weight in weights.items() if weight and resource in load.request
+    ]
+    whole = sum([weight for _, weight in asked])
+    return sum([load.after(resource) * (weight * scale / whole) for resource, weight in asked])

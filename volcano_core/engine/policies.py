@@ -1,0 +1,82 @@
+"""The global configuration, the named policies, and which of them each queue follows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from volcano_core.engine.configuration import Action, Configuration, ConfigurationError, parse_configuration
+from volcano_core.engine.policy import Policy
+from volcano_core.engine.presets import DEFAULT_CONFIGURATION, READY_MADE_POLICIES
+from volcano_core.engine.state import State
+from volcano_core.objects.queues import policy_name
+from volcano_core.quota.tree import QuotaQueue
+
+GLOBAL_POLICY = "volcano-scheduler"  # Lets a child opt out of its parent's policy.
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    configuration: bytes | None = None  # None for the built-in one.
+    policies: Mapping[str, bytes] = field(default_factory=dict)
+    problem: str = ""  # Why they could not be read.
+
+
+class Policies:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._good: dict[str, Configuration] = {GLOBAL_POLICY: parse_configuration(DEFAULT_CONFIGURATION)}
+        self.load(Sources())
+
+    def load(self, sources: Sources) -> None:
+        """A text that cannot be used leaves its last good version in force."""
+        self._errors: dict[str, str] = {}
+        texts = {**READY_MADE_POLICIES, **sources.policies}
+        texts[GLOBAL_POLICY] = (
+            DEFAULT_CONFIGURATION if sources.configuration is None else sources.configuration
+        )
+        if sources.problem:
+            self._errors[GLOBAL_POLICY] = sources.problem
+        else:
+            self._good = {name: good for name, text in texts.items() if (good := self._parse(name, text))}
+        self._state.observers.clear()
+        self.base = Policy("", self._good[GLOBAL_POLICY], self._state, None)
+        self.named = {
+            name: self.base if name == GLOBAL_POLICY else Policy(name, configuration, self._state, self.base)
+            for name, configuration in sorted(self._good.items())
+        }
+        self.queues_changed()
+
+    def queues_changed(self) -> None:
+        self._of: dict[QuotaQueue, Policy] = {}
+
+    def of(self, queue: QuotaQueue) -> Policy:
+        if queue not in self._of:
+            chosen = (self.named.get(policy_name(each.defined)) for each in queue.path)
+            self._of[queue] = next(filter(None, chosen), self.base)
+        return self._of[queue]
+
+    def unknown(self, queue: QuotaQueue) -> str:
+        """The problem with the policy that a queue names, if there is none of that name."""
+        name = policy_name(queue.defined)
+        if not name or name in self.named:
+            return ""
+        return f"queue {queue.id} names the unknown scheduling policy {name}, and inherits one instead"
+
+    @property
+    def problems(self) -> list[str]:
+        found = [(name, f"not loaded: {error}") for name, error in self._errors.items()]
+        found += [(name, problem) for name, policy in self.named.items() for problem in policy.problems]
+        return [
+            f"{'configuration' if name == GLOBAL_POLICY else f'policy {name}'}: {text}"
+            for name, text in found
+        ]
+
+    def _parse(self, name: str, text: bytes) -> Configuration | None:
+        try:
+            configuration = parse_configuration(text)
+            actions = configuration.actions
+            if (actions is not None or name == GLOBAL_POLICY) and Action.ALLOCATE not in (actions or ()):
+                raise ConfigurationError("actions: without allocate nothing would be placed")
+        except ConfigurationError as error:
+            self._errors[name] = str(error)
+            return self._good.get(name)
+        return configuration

@@ -1,0 +1,179 @@
+"""A configuration's plugins, built and sorted into the stages that they serve."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from volcano_core.engine import stages
+from volcano_core.engine.arguments import Arguments
+from volcano_core.engine.configuration import PREEMPTING, RECLAIMING, Action, Configuration, PluginEntry
+from volcano_core.engine.gangs import STAYING, Gang, Task, charges
+from volcano_core.engine.nodes import When
+from volcano_core.engine.plugins.fairshare import FairShare
+from volcano_core.engine.plugins.ordering import GangPlugin
+from volcano_core.engine.plugins.quota import QuotaPlugin
+from volcano_core.engine.plugins.registry import plugin_class
+from volcano_core.engine.rejections import Rejection, quota_rejection
+from volcano_core.engine.stages import Plugin
+from volcano_core.engine.state import State
+from volcano_core.quota.model import Rank
+
+# Volcano's other switches belong to stages that this engine does not leave to plugins.
+_FIXED_SWITCHES = frozenset(
+    [
+        "JobPipelined",
+        "JobStarving",
+        "Preemptive",
+        "BestNode",
+        "TargetJob",
+        "ReservedNodes",
+        "Victim",
+        "Overused",
+        "HyperNodeOrder",
+        "HyperNodeGradient",
+        "SubJobReady",
+        "SubJobPipelined",
+        "SubJobOrder",
+        "ClusterOrder",
+    ]
+)
+_SWITCHES = _FIXED_SWITCHES | frozenset(
+    [
+        "JobOrder",
+        "TaskOrder",
+        "QueueOrder",
+        "JobReady",
+        "JobEnqueued",
+        "Predicate",
+        "NodeOrder",
+        "Preemptable",
+        "Reclaimable",
+        "Allocatable",
+        "Hierarchy",
+    ]
+)
+
+Listed = tuple[Plugin, PluginEntry]
+
+
+class Policy:
+    """The global configuration or, given that as `base`, a named policy."""
+
+    def __init__(self, name: str, configuration: Configuration, state: State, base: "Policy | None") -> None:
+        self.name = name
+        self.problems = list(configuration.problems)
+        self.actions: tuple[Action, ...] = configuration.actions or (base.actions if base else ())
+        if base:
+            # A policy says which actions apply; their order stays the global one.
+            listed = self.actions
+            self.actions = tuple(a for a in dict.fromkeys(base.actions + listed) if a in listed)
+        self.evicting = [action for action in self.actions if action in PREEMPTING + RECLAIMING]
+        self.reclaims = any(action in RECLAIMING for action in self.actions)
+        self.whole_gangs = {action: self._allows_whole_gangs(action, configuration) for action in Action}
+
+        tiers = [
+            [each for e in tier if (each := self._build(e, state, base))] for tier in configuration.tiers
+        ]
+        self._shared: list[list[Listed]] = [[each for each in tier if each[0].cluster_wide] for tier in tiers]
+        # The global quota votes stand apart, so that no permit in a policy overrides them.
+        voting = [tiers, base._shared] if base else [tiers]
+        self.ballots: list[list[list[stages.Votes]]] = [
+            [_serving(tier, stages.Votes, "JobEnqueued") for tier in ballot] for ballot in voting
+        ]
+        plugins = [each for ballot in voting for tier in ballot for each in tier]
+        self.fair_share: FairShare | None = next(iter(_serving(plugins, FairShare)), None)
+
+        quotas = sorted(
+            (e for e in plugins if isinstance(e[0], QuotaPlugin)), key=lambda e: e[0].name == "drf"
+        )
+        if not base:
+            self.problems += [
+                f"plugin {p.name}: {quotas[0][0].name} sets the quota instead" for p, _ in quotas[1:]
+            ]
+        for plugin, _ in quotas[1:]:
+            assert isinstance(plugin, QuotaPlugin)
+            plugin.in_force = False
+        self.quota: QuotaPlugin | None = next(iter(_serving(quotas, QuotaPlugin)), None)
+        self.orders_queues = bool(_serving(quotas[:1], QuotaPlugin, "QueueOrder"))
+        self.limits_placement = bool(_serving(quotas[:1], QuotaPlugin, "Allocatable"))
+        self.entitles_queues = bool(_serving(quotas[:1], QuotaPlugin, "Reclaimable"))
+
+        self.gangs = bool(_serving(plugins, GangPlugin, "JobReady"))
+        self._job_orders = _serving(plugins, (stages.OrdersJobs, stages.OrdersNamespaces), "JobOrder")
+        self._job_keys: list[Callable[[Gang], Any]] = [
+            each.job_key for each in self._job_orders if hasattr(each, "job_key")
+        ]
+        self._task_orders: list[stages.OrdersTasks] = _serving(plugins, stages.OrdersTasks, "TaskOrder")
+        self.trackers: list[stages.TracksAdmissions] = _serving(plugins, stages.TracksAdmissions)
+        self.node_filters: list[Any] = _serving(plugins, stages.FiltersNodes, "Predicate")
+        self.queue_filters: list[Any] = _serving(plugins, stages.FiltersForQueue, "Predicate")
+        self.task_filters: list[Any] = _serving(plugins, stages.FiltersForTask, "Predicate")
+        self.load_scorers: list[stages.ScoresLoad] = _serving(plugins, stages.ScoresLoad, "NodeOrder")
+        self.preferrers: list[stages.Prefers] = _serving(plugins, stages.Prefers, "NodeOrder")
+        self.holders: list[stages.HoldsRoom] = _serving(plugins, stages.HoldsRoom)
+        self.rankers: list[stages.Outranks] = _serving(plugins, stages.Outranks, "Preemptable")
+        self.against_preempt: list[stages.Protects] = _serving(plugins, stages.Protects, "Preemptable")
+        self.against_reclaim: list[stages.Protects] = _serving(plugins, stages.Protects, "Reclaimable")
+
+    def missing(self, gang: Gang) -> int:
+        return gang.missing if self.gangs else 0
+
+    def partly_placed(self, gang: Gang) -> bool:
+        return bool(gang.count(STAYING) and self.missing(gang))
+
+    def quota_rejection(
+        self, gang: Gang, tasks: Sequence[Task], when: When, gpu_model: str = ""
+    ) -> Rejection | None:
+        if not (self.quota and self.limits_placement):
+            return None
+        need = charges([task for task in tasks if not task.reserves], gpu_model)
+        shielded = charges([task for task in tasks if task.shielded or gang.unevictable], gpu_model)
+        shortfall = self.quota.shortfall(tasks[0].queue, need, shielded, when)
+        return quota_rejection(self.quota.name, shortfall) if shortfall else None
+
+    def job_key(self, gang: Gang) -> Rank:
+        """The order among the jobs of one namespace in one queue."""
+        keys = [key(gang) for key in self._job_keys]
+        return (not self.partly_placed(gang), *keys, gang.metadata.created, gang.key)
+
+    def full_job_key(self, gang: Gang) -> Rank:
+        """The order among all jobs of one queue."""
+        keys = [
+            each.job_key(gang) if hasattr(each, "job_key") else each.namespace_key(gang.queue, gang.namespace)
+            for each in self._job_orders
+        ]
+        return (not self.partly_placed(gang), *keys, gang.metadata.created, gang.key)
+
+    def task_key(self, task: Task) -> Rank:
+        return (task.shape.best_effort, *[each.task_key(task) for each in self._task_orders], task.order)
+
+    def _build(self, entry: PluginEntry, state: State, base: "Policy | None") -> Listed | None:
+        kind = plugin_class(entry)
+        if kind is None:
+            self.problems.append(f"unknown plugin {entry.name}")
+            return None
+        if base and kind.cluster_wide:
+            self.problems.append(f"plugin {entry.name} counts only in the global configuration")
+            return None
+        arguments = Arguments(entry.arguments, hierarchy=entry.switches.get("Hierarchy", False))
+        plugin = kind(state, arguments)
+        found = arguments.problems + [
+            f"unknown key enable{name}" for name in entry.switches.keys() - _SWITCHES
+        ]
+        found += [
+            f"enable{n}: false has no effect" for n in _FIXED_SWITCHES if entry.switches.get(n) is False
+        ]
+        self.problems += [f"plugin {entry.name}: {problem}" for problem in sorted(found)]
+        return plugin, entry
+
+    def _allows_whole_gangs(self, action: Action, configuration: Configuration) -> bool:
+        arguments = Arguments(configuration.action_arguments.get(action, {}))
+        optional = action in (Action.GANG_PREEMPT, Action.GANG_RECLAIM)
+        allowed = arguments.flag("allowWholeBundle", True) if optional else True
+        self.problems += [f"action {action}: {problem}" for problem in arguments.problems]
+        return allowed
+
+
+def _serving(plugins: list[Listed], stage: Any, switch: str = "") -> list[Any]:
+    return [
+        plugin for plugin, entry in plugins if isinstance(plugin, stage) and entry.switches.get(switch, True)
+    ]

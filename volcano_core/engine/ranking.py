@@ -1,0 +1,185 @@
+"""Finds a task's best node among all, recomputing only what has changed since its shape last asked."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from volcano_core.engine.gangs import Task
+from volcano_core.engine.nodes import ALL, Amounts, Mask, NodeState, Rows, Scores, When
+from volcano_core.engine.policy import Policy
+from volcano_core.engine.rejections import Change, Rejection
+from volcano_core.engine.shapes import Shape
+from volcano_core.engine.stages import Load, Verdict
+from volcano_core.engine.state import State
+from volcano_core.objects.quantities import PODS
+from volcano_core.quota.tree import QuotaQueue
+
+_CACHED_SHAPES = 256
+_ROW_BY_ROW = 3  # Up to this many changed nodes, scalars are quicker than arrays.
+_REFUSED = -np.inf
+
+
+@dataclass(slots=True)
+class _Cached:
+    eligible: Mask
+    scores: Scores
+    seen: int  # How far into the node table's log.
+
+
+class Ranker:
+    """Serves one policy, until the nodes or the queues change."""
+
+    def __init__(self, state: State, policy: Policy) -> None:
+        self._policy = policy
+        self._table = state.table
+        self._cached: OrderedDict[Hashable, _Cached] = OrderedDict()
+        self._by_queue: dict[QuotaQueue, list[tuple[str, Verdict]]] = {}
+
+    def best(self, task: Task, when: When, within: Mask | None = None) -> NodeState | None:
+        """Ties go to the first name."""
+        if not len(self._table):
+            return None
+        scores = self.scores(task, when, within)
+        for plugin in self._policy.preferrers:
+            for raw, weight, scale in plugin.preferences(task):
+                if scale:
+                    among = raw[scores > _REFUSED]
+                    if not among.size or (low := among.min()) == (high := among.max()):
+                        continue
+                    raw = scale(raw, low, high)
+                scores = scores + raw * (100 * weight)
+        row = scores.argmax()
+        return self._table.nodes[row] if scores[row] > _REFUSED else None
+
+    def allows(self, task: Task, node: NodeState, when: When) -> bool:
+        return node.row >= 0 and bool(self.scores(task, when)[node.row] > _REFUSED)
+
+    def scores(self, task: Task, when: When, within: Mask | None = None) -> Scores:
+        """The load scores, and minus infinity where the task cannot go. Not the caller's to change."""
+        scores = self._load_scores(task.shape, task.queue, when)
+        for _, verdict in self.task_verdicts(task, when):
+            scores = np.where(verdict.refused, _REFUSED, scores)
+        return scores if within is None else np.where(within, scores, _REFUSED)
+
+    def eligible(self, shape: Shape, queue: QuotaQueue) -> Mask:
+        """The nodes that would take the shape if they had room, and other pods did not matter."""
+
+        def compute() -> Mask:
+            mask = np.ones(len(self._table), bool)
+            for _, verdict in self._fixed_verdicts(shape, queue):
+                mask &= ~verdict.refused
+            return mask
+
+        return self._table.remember((self, shape.constraints, self._site(queue)), compute)
+
+    def slots(self, shape: Shape, queue: QuotaQueue, when: When | None) -> Amounts:
+        """At most how many pods of the shape each node can take; with no `when`, if it were empty."""
+        slots = self.eligible(shape, queue) * np.int64(2**31)
+        for resource, amount in shape.request.items():
+            np.minimum(slots, self._room(resource, when) // amount, out=slots)
+        return slots.clip(min=0)
+
+    def capacity(self, shape: Shape, queue: QuotaQueue) -> int:
+        """How many pods of the shape the empty cluster could hold."""
+        return self._table.remember(
+            (self, shape, self._site(queue)), lambda: int(self.slots(shape, queue, None).sum())
+        )
+
+    def task_verdicts(self, task: Task, when: When) -> Iterator[tuple[str, Verdict]]:
+        for plugin in self._policy.task_filters:
+            for verdict in plugin.filter_for_task(task, when):
+                yield plugin.name, verdict
+
+    def rejections(self, task: Task, when: When) -> list[Rejection]:
+        return self.shape_rejections(task.shape, task.queue, when, self.task_verdicts(task, when))
+
+    def shape_rejections(
+        self,
+        shape: Shape,
+        queue: QuotaQueue,
+        when: When | None = None,
+        verdicts: Iterable[tuple[str, Verdict]] = (),
+    ) -> list[Rejection]:
+        """A node counts for the first kind of rule that refuses it, and for every resource that it lacks."""
+        if not len(self._table):
+            return [Rejection("resources", "the cluster has no nodes for this scheduler", (Change.NODES,))]
+        found: dict[str, Rejection] = {}
+        left = np.ones(len(self._table), bool)
+
+        def count(plugin: str, verdict: Verdict) -> None:
+            if nodes := int(np.count_nonzero(left & verdict.refused)):
+                earlier = found.get(verdict.reason) or Rejection(plugin, verdict.reason, (Change.NODES,))
+                wakes, nodes = earlier.wakes + verdict.wakes, nodes + (earlier.nodes or 0)
+                found[verdict.reason] = replace(earlier, wakes=wakes, nodes=nodes)
+                left[verdict.refused] = False
+
+        for plugin, verdict in self._fixed_verdicts(shape, queue):
+            count(plugin, verdict)
+        candidates = left.copy()
+        for resource, amount in shape.request.items():
+            room = self._room(resource, when)
+            lacking = candidates & (room < amount)
+            if nodes := int(np.count_nonzero(lacking)):
+                reason = "node(s) pod number exceeded" if resource == PODS else f"Insufficient {resource}"
+                missing = amount - int(room[lacking].max())
+                wakes = (Change.NODES, Change.ROOM)
+                found[reason] = Rejection(
+                    "resources", reason, wakes, resource=resource, missing=missing, nodes=nodes
+                )
+                left &= ~lacking
+        for plugin, verdict in verdicts:
+            count(plugin, verdict)
+        return list(found.values())
+
+    def _room(self, resource: str, when: When | None) -> Amounts:
+        column = self._table.column(resource)
+        return column.allocatable if when is None else column.free[when]
+
+    def _site(self, queue: QuotaQueue) -> QuotaQueue | None:
+        """Queues without rules of their own share their caches."""
+        return queue if self._queue_verdicts(queue) else None
+
+    def _queue_verdicts(self, queue: QuotaQueue) -> list[tuple[str, Verdict]]:
+        if queue not in self._by_queue:
+            self._by_queue[queue] = [
+                (plugin.name, verdict)
+                for plugin in self._policy.queue_filters
+                for verdict in plugin.filter_for_queue(queue)
+                if verdict.refused.any()
+            ]
+        return self._by_queue[queue]
+
+    def _fixed_verdicts(self, shape: Shape, queue: QuotaQueue) -> Iterator[tuple[str, Verdict]]:
+        for plugin in self._policy.node_filters:
+            for verdict in plugin.filter_nodes(shape.constraints):
+                yield plugin.name, verdict
+        yield from self._queue_verdicts(queue)
+
+    def _load_scores(self, shape: Shape, queue: QuotaQueue, when: When) -> Scores:
+        table, key = self._table, (shape, self._site(queue), when)
+        now_seen = table.log_start + len(table.log)
+        cached = self._cached.get(key)
+        if cached is None or cached.seen < max(table.log_start, now_seen - _ROW_BY_ROW - len(table) // 10):
+            eligible = self.eligible(shape, queue)
+            cached = self._cached[key] = _Cached(eligible, self._score(shape, eligible, when, ALL), now_seen)
+            if len(self._cached) > _CACHED_SHAPES:
+                self._cached.popitem(last=False)
+        elif cached.seen < now_seen:
+            changed = set(table.log[cached.seen - table.log_start :])
+            batches: Any = changed if len(changed) <= _ROW_BY_ROW else [np.fromiter(changed, np.intp)]
+            for rows in batches:
+                cached.scores[rows] = self._score(shape, cached.eligible, when, rows)
+            cached.seen = now_seen
+        self._cached.move_to_end(key)
+        return cached.scores
+
+    def _score(self, shape: Shape, eligible: Mask, when: When, rows: Rows) -> Scores:
+        fits = eligible[rows]
+        for resource, amount in shape.request.items():
+            fits = fits & (self._table.column(resource).free[when][rows] >= amount)
+        load = Load(self._table, shape, rows)
+        score = sum([scorer.score_load(load) for scorer in self._policy.load_scorers], 0.0)
+        return np.where(fits, score, _REFUSED)

@@ -1,0 +1,199 @@
+"""Everything the scheduler knows, kept between cycles. One thread owns it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from volcano_core.engine.bookings import booking
+from volcano_core.engine.census import Census
+from volcano_core.engine.gangs import (
+    ALLOCATED,
+    LEAVING,
+    READY,
+    STAYING,
+    WAITING,
+    Gang,
+    Status,
+    Task,
+    Template,
+)
+from volcano_core.engine.nodes import NodeState, NodeTable
+from volcano_core.engine.shapes import UNRELATED, Shapes
+from volcano_core.engine.usage import UsageHistory
+from volcano_core.objects.kubernetes import PodDisruptionBudget, PriorityClass, ResourceQuota
+from volcano_core.objects.meta import Key
+from volcano_core.objects.quantities import GPU, Resources, add
+from volcano_core.quota.model import QuotaModel
+from volcano_core.quota.shares import dominant_share
+from volcano_core.quota.tree import QuotaQueue, QuotaTree
+
+_ON_NODE = ALLOCATED | LEAVING
+
+
+@dataclass
+class News:
+    """What has really changed, trials aside, since the engine last looked."""
+
+    changed: dict[Gang, None] = field(default_factory=dict)  # Their sums and status may differ.
+    stirred: dict[Gang, None] = field(default_factory=dict)  # They deserve a new turn as well.
+    freed: set[NodeState] = field(default_factory=set)
+    nodes: set[NodeState] = field(default_factory=set)
+    queues: set[QuotaQueue] = field(default_factory=set)
+    accounts: set[tuple[QuotaQueue, str]] = field(default_factory=set)  # Namespaces' use of queues.
+    signals: set[Hashable] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+class State:
+    def __init__(self) -> None:
+        self.now = 0.0
+        self.shapes = Shapes()
+        self.nodes: dict[str, NodeState] = {}
+        self.table = NodeTable([])
+        self.used: Resources = {}
+        self.leaving: dict[str, Task] = {}
+        self.tasks: dict[str, Task] = {}
+        self.gangs: dict[Key, Gang] = {}
+        self.gangs_in: dict[QuotaQueue, dict[Gang, None]] = {}
+        self.templates: dict[Key, list[Template]] = {}  # By the name of a Job's PodGroup.
+        self.census = Census(self.nodes)
+        self.tree = QuotaTree()
+        self.quota = QuotaModel(self.tree, {})
+        self.usage = UsageHistory()
+        self.priority_classes: dict[str, PriorityClass] = {}
+        self.resource_quotas: dict[str, dict[str, ResourceQuota]] = {}  # By namespace and name.
+        self.disruption_budgets: dict[str, dict[str, PodDisruptionBudget]] = {}
+        # Plugins with sums of their own are told of each task that takes (1) or gives up (-1) its place.
+        self.observers: list[Callable[[Task, NodeState, int], None]] = []
+        self.collector: Gang | None = None  # The overdue gang that was last allowed to collect room.
+        self.news = News()
+
+    def node(self, name: str) -> NodeState:
+        if name not in self.nodes:
+            self.nodes[name] = NodeState(name)
+        return self.nodes[name]
+
+    def drop_if_unused(self, node: NodeState) -> None:
+        if node.node is None and node.row < 0 and not node.tasks and self.nodes.get(node.name) is node:
+            del self.nodes[node.name]
+
+    def gang(self, key: Key) -> Gang:
+        if key not in self.gangs:
+            self.gangs[key] = Gang(key)
+        return self.gangs[key]
+
+    def share_of_cluster(self, amounts: Resources) -> float:
+        return dominant_share(amounts, self.table.divisible)
+
+    def add(self, task: Task, status: Status, node: NodeState | None) -> None:
+        self.tasks[task.uid] = task
+        if task.gang:
+            task.gang.tasks[task.uid] = task
+        if task.shape.relations is not UNRELATED:
+            self.census.enrol(task)
+        task.status, task.node = status, node
+        self._count(task, 1)
+        self.note(task, Status.PENDING, None)
+        self.stir(task.gang)
+
+    def remove(self, task: Task) -> None:
+        self.change(task, Status.PENDING, None)
+        self._count(task, -1)
+        del self.tasks[task.uid]
+        if task.gang:
+            del task.gang.tasks[task.uid]
+        if task.shape.relations is not UNRELATED:
+            self.census.withdraw(task)
+        self.stir(task.gang)
+
+    def change(self, task: Task, status: Status, node: NodeState | None) -> None:
+        before = task.status, task.node
+        self.move(task, status, node)
+        self.note(task, *before)
+
+    def move(self, task: Task, status: Status, node: NodeState | None) -> None:
+        """Updates every sum, but for the quota tree's (see `book`), and tells nobody (see `note`)."""
+        if task.gang and task.status in STAYING and status in STAYING and node is task.node:
+            task.gang.counts[task.status] -= 1
+            task.gang.counts[status] += 1
+            task.status = status
+            return
+        self._count(task, -1)
+        task.status, task.node = status, node
+        self._count(task, 1)
+
+    def note(self, task: Task, was: Status, was_on: NodeState | None) -> None:
+        """Records a lasting move as news."""
+        if task.gang:
+            self.news.changed[task.gang] = None
+        before = (was_on, was in LEAVING) if was in _ON_NODE else None
+        after = (task.node, task.status in LEAVING) if task.status in _ON_NODE else None
+        if before != after:
+            if before and was_on:
+                self.news.freed.add(was_on)
+            self.news.signals.update(self.census.subjects(task))
+
+    def reserve(self, task: Task) -> None:
+        self._count(task, -1)
+        task.reserves = True
+        self._count(task, 1)
+
+    def stir(self, gang: Gang | None) -> None:
+        if gang:
+            self.news.changed[gang] = self.news.stirred[gang] = None
+
+    def book(self, gang: Gang) -> None:
+        if gang.queue:
+            new = booking(gang)
+            self.tree.book(gang.queue, gang.namespace, gang.booked, new)
+            gang.booked = new
+
+    def _count(self, task: Task, sign: int) -> None:
+        status, node, gang, request = task.status, task.node, task.gang, task.shape.request
+        if sign > 0:
+            on_model = node and node.gpu_model and GPU in request
+            task.charges = request | {node.gpu_model: request[GPU]} if node and on_model else request
+        if node and status in _ON_NODE:
+            self._count_on_node(task, node, sign)
+        if gang is None:
+            return
+        gang.counts[status] += sign
+        if status in READY:
+            gang.ready_by_role[task.role] += sign
+        if status in WAITING:
+            _member(gang.waiting, task, sign)
+        if status in ALLOCATED:
+            add(gang.allocated, task.charges, sign)
+            if task.shielded:
+                add(gang.shielded, task.charges, sign)
+        elif status is Status.PENDING:
+            add(gang.gated if task.gated else gang.pending, request, sign)
+            if task.reserves:
+                add(gang.reserved, request, sign)
+        elif status is Status.EVICTING:
+            add(gang.evicting, task.charges, sign)
+
+    def _count_on_node(self, task: Task, node: NodeState, sign: int) -> None:
+        _member(node.tasks, task, sign)
+        if task.status is Status.PIPELINED:
+            add(node.held, task.shape.request, sign)
+        else:
+            add(node.used, task.shape.request, sign)
+            add(self.used, task.charges, sign)
+        if task.status in LEAVING:
+            add(node.leaving, task.shape.request, sign)
+            _member(self.leaving, task, sign)
+        else:
+            for observer in self.observers:
+                observer(task, node, sign)
+        if node.row >= 0:
+            self.table.log.append(node.row)
+        self.census.count(task, node, sign)
+
+
+def _member(tasks: dict[str, Task], task: Task, sign: int) -> None:
+    if sign > 0:
+        tasks[task.uid] = task
+    else:
+        del tasks[task.uid]

@@ -1,0 +1,80 @@
+"""Tells the cluster how gangs stand, writing only what has changed."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from volcano_core.engine import wording
+from volcano_core.engine.decisions import Decision, ExplainPod, SetGroupStatus, TellGroup
+from volcano_core.engine.gangs import Gang, Status
+from volcano_core.engine.rejections import Refusal
+from volcano_core.engine.state import State
+from volcano_core.objects.meta import timestamp
+from volcano_core.objects.podgroups import GroupPhase, PodGroupCondition, PodGroupStatus
+
+_SCHEDULED = PodGroupCondition("Scheduled", "True", reason="tasks in gang are ready to be scheduled")
+
+
+def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[SetGroupStatus]:
+    """`unschedulable` is a new message for that condition."""
+    if gang.group is None:
+        return
+    observed = gang.group.status
+    conditions = {condition.type: condition for condition in (gang.agreed or observed).conditions}
+    wanted = []
+    if unschedulable:
+        wanted.append(
+            PodGroupCondition("Unschedulable", "True", reason="NotEnoughResources", message=unschedulable)
+        )
+    elif gang.phase in (GroupPhase.RUNNING, GroupPhase.COMPLETED) and gang.started:
+        wanted.append(_SCHEDULED)
+        if "Unschedulable" in conditions:
+            wanted.append(PodGroupCondition("Unschedulable", "False", reason="Scheduled"))
+    for condition in wanted:
+        old = conditions.get(condition.type)
+        if old is None or (old.status, old.message) != (condition.status, condition.message):
+            conditions.pop(condition.type, None)  # Clients read the last one as the newest.
+            conditions[condition.type] = replace(
+                condition, last_transition_time=timestamp(state.now), transition_id=f"{state.now:.6f}"
+            )
+    counts = gang.counts
+    status = gang.agreed = PodGroupStatus(
+        gang.phase.value,
+        [*conditions.values()],
+        counts[Status.RUNNING],
+        counts[Status.SUCCEEDED],
+        counts[Status.FAILED],
+    )
+    current = gang.sent or observed
+    if status != current and (current.phase or status != PodGroupStatus(GroupPhase.PENDING.value)):
+        gang.sent = None if status == observed else status
+        awaited = status.phase == GroupPhase.INQUEUE and not observed.admitted and not gang.tasks
+        yield SetGroupStatus(gang.metadata, status, awaited)
+
+
+def unschedulable(state: State, gang: Gang, refusal: Refusal) -> Iterator[Decision]:
+    """Once for each change of reason, and once for each pod that joins the wait."""
+    if gang.group is None or (gang.admitted and not gang.tasks):
+        return
+    nodes = len(state.table)
+    changed = refusal.identity != gang.reported
+    gang.reported = refusal.identity
+    if changed and not gang.started:
+        short = max(gang.missing - len(refusal.fitted) - gang.counts[Status.PIPELINED], 0)
+        message = wording.group_message(gang, refusal, nodes, short)
+        told = any(
+            c.status == "True" and c.message == message for c in (gang.agreed or gang.group.status).conditions
+        )
+        yield from group_status(state, gang, message)
+        if not told:
+            message = wording.group_message(gang, refusal, nodes, len(gang.waiting))
+            yield TellGroup(gang.metadata, "Unschedulable", message, warning=gang.admitted)
+    cause = wording.cause(refusal, nodes)
+    for task in gang.waiting.values():
+        if task.pod.spec.scheduling_gates or (task.explained and not changed):
+            continue
+        task.explained = True
+        reason, message = wording.pod_message(task, refusal, cause)
+        old = task.pod.status.condition("PodScheduled")
+        if old is None or (old.reason, old.message) != (reason, message):
+            yield ExplainPod(task.pod, reason, message, task.node.name if task.node else "")

@@ -1,0 +1,85 @@
+"""Volcano's `proportion`: a flat division of the cluster by weight, which is also a hard limit."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from volcano_core.objects.quantities import Resources, summed
+from volcano_core.quota.capacity import flat_limit, limit_shortfall
+from volcano_core.quota.model import (
+    AT_ADMISSION,
+    ONCE_VICTIMS_LEAVE,
+    Limit,
+    QuotaModel,
+    Shortfall,
+    first_shortfall,
+    keeps_guarantee,
+    within,
+)
+from volcano_core.quota.shares import Claim, Shares, divisible, water_fill
+from volcano_core.quota.tree import Measure, QuotaQueue, QuotaTree
+
+
+class Proportion(QuotaModel):
+    def __init__(self, tree: QuotaTree, total: Resources) -> None:
+        super().__init__(tree, total)
+        guaranteed = summed(queue.guarantee for queue in tree.queues.values())
+        self._limits = {queue: flat_limit(queue, total, guaranteed) for queue in tree.queues.values()}
+
+    def demand_changed(self) -> None:
+        self.__dict__.pop("_deserved", None)
+
+    def fair_share(self, queue: QuotaQueue) -> Shares:
+        return self._deserved.get(queue, {})
+
+    def limit(self, queue: QuotaQueue) -> Resources:
+        return self._limits.get(queue, {})
+
+    def admission_shortfall(self, queue: QuotaQueue, need: Resources, may_reclaim: bool) -> Shortfall | None:
+        return limit_shortfall(
+            queue, queue.own, dict.fromkeys(need, 0) | self.limit(queue), need, AT_ADMISSION
+        )
+
+    def shortfall(self, queue: QuotaQueue, need: Resources, counting: Sequence[Measure]) -> Shortfall | None:
+        account = queue.own
+        if over_limit := limit_shortfall(queue, account, self.limit(queue), need, counting):
+            return over_limit
+        found = first_shortfall(account, self.fair_share(queue), need, counting)
+        return Shortfall(queue, *found, Limit.SHARE, self.tree.root) if found else None
+
+    def entitles(self, queue: QuotaQueue) -> bool:
+        return True
+
+    def may_claim(self, queue: QuotaQueue, need: Resources, admitting: bool = False) -> bool:
+        if not admitting:
+            return self.shortfall(queue, need, ONCE_VICTIMS_LEAVE) is None
+        # The job has no pods yet, so its queue's share does not include it: take the least it will be.
+        fraction = queue.weight / (sum(each.weight for each in self._deserved) or queue.weight)
+        least = {r: max(self.total.get(r, 0) * fraction, queue.guarantee.get(r, 0)) for r in need}
+        return within(
+            least, summed((queue.own.allocated, queue.own.sums[Measure.INQUEUE])), need, adding=True
+        )
+
+    def may_take(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue, charges: Resources) -> bool:
+        held = victim.own.allocated
+        return not within(self.fair_share(victim), held, charges) and keeps_guarantee(victim, held, charges)
+
+    @cached_property
+    def _deserved(self) -> dict[QuotaQueue, Shares]:
+        requests = {
+            queue: summed((queue.own.allocated, queue.own.sums[Measure.PENDING]))
+            for queue in self._limits
+            if queue.namespaces and queue.source
+        }
+        deserved: dict[QuotaQueue, Shares] = {queue: {} for queue in requests}
+        for resource in divisible(summed(request | queue.guarantee for queue, request in requests.items())):
+            claims = [
+                Claim(
+                    queue.weight,
+                    ceiling=min(request.get(resource, 0), self._limits[queue].get(resource, 0)),
+                    floor=queue.guarantee.get(resource, 0),
+                )
+                for queue, request in requests.items()
+            ]
+            for queue, share in zip(requests, water_fill(self.total.get(resource, 0), claims), strict=True):
+                deserved[queue][resource] = share
+        return deserved

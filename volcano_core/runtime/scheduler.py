@@ -1,0 +1,233 @@
+"""Runs the engine on its own thread, between the watches and the writer."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.engine import insight
+from volcano_core.engine.engine import Engine
+from volcano_core.engine.observer import Remit
+from volcano_core.engine.policies import Sources
+from volcano_core.objects import kinds
+from volcano_core.objects.insight import Explanation, Report
+from volcano_core.objects.kubernetes import ConfigMap
+from volcano_core.objects.meta import Key, Object
+from volcano_core.runtime.lease import Lease
+from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
+from volcano_core.runtime.scheduler_sources import follow_config_map, follow_files, read_files
+from volcano_core.runtime.scheduler_writes import USAGE_KEY, Applier
+from volcano_core.runtime.watches import Update, Watches
+from volcano_core.runtime.writer import Writer
+
+logger = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
+_WATCHED = (
+    kinds.NODE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.QUEUE, kinds.NAMESPACE_QUEUE,
+    kinds.RESOURCE_QUOTA, kinds.DISRUPTION_BUDGET, kinds.JOB, kinds.POD_GROUP, kinds.POD,
+)  # fmt: skip
+_ANSWER_SECONDS = 10
+_RECOVERY_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class SchedulerOptions(Remit):
+    conf_file: Path | None = None
+    configmap: str = "volcano-system/volcano-scheduler-configmap"
+
+
+class Scheduler:
+    """`run_cycle` is called on the engine's thread for each cycle, and must call `cycle`."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        watches: Watches,
+        writer: Writer,
+        lease: Lease,
+        options: SchedulerOptions,
+        run_cycle: Callable[[], object] | None = None,
+    ) -> None:
+        self._cluster = cluster
+        self._watches = watches
+        self._lease = lease
+        self._options = options
+        self._run_cycle = run_cycle or self.cycle
+        self._engine = self._new_engine()
+        self._inbox: deque[Callable[[Engine], object]] = deque()
+        self._wake = threading.Event()
+        self._running = False
+        self._leading = self._restoring = False  # As the engine's thread knows it.
+        self._sources = Sources()
+        self.collector = SchedulerMetrics(self._gauges)
+        self._applier = Applier(writer, lease, options.scheduler_names[0], self._tell, self.collector.bound)
+        self._objects = [watches.subscribe(kind, self._observed) for kind in _WATCHED]
+        if options.conf_file:
+            self._configure(read_files(options.conf_file))
+            if self._sources.problem:
+                raise ValueError(f"cannot read the scheduler's configuration: {self._sources.problem}")
+        else:
+            follow_config_map(watches, options.configmap, self._configure)
+        lease.on_change(self._leadership_changed)
+
+    async def run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        await self._watches.caught_up.wait()
+        self._running = True
+        thread = threading.Thread(target=self._work, name="engine", daemon=True)
+        thread.start()
+        try:
+            if self._options.conf_file:
+                await follow_files(self._options.conf_file, self._sources, self._configure)
+            await asyncio.Event().wait()
+        finally:
+            self._running = False
+            self._wake.set()
+            await asyncio.to_thread(thread.join)
+
+    def cycle(self) -> None:
+        started, now = time.perf_counter(), time.time()
+        cycle = self._engine.cycle(now)
+        if cycle.decisions:
+            self._loop.call_soon_threadsafe(self._applier.apply, cycle.decisions)
+        self.collector.cycle_ended(cycle, time.perf_counter() - started, now)
+
+    async def report(self) -> Report | None:
+        return await asyncio.wrap_future(self._ask(insight.report))
+
+    async def explain(self, namespace: str, group: str) -> Explanation | None:
+        return await asyncio.wrap_future(
+            self._ask(lambda engine: insight.explain(engine, (namespace, group)))
+        )
+
+    def _gauges(self) -> list[Sample]:
+        return self._ask(gauges).result(_ANSWER_SECONDS) or []
+
+    def _ask(self, question: Callable[[Engine], _T]) -> Future[_T | None]:
+        answer: Future[_T | None] = Future()
+
+        def reply(engine: Engine) -> None:
+            if answer.set_running_or_notify_cancel():
+                try:
+                    engine.catch_up(time.time())
+                    answer.set_result(question(engine))
+                except Exception as error:
+                    answer.set_exception(error)
+                    raise
+
+        if self._running and self._lease.held:
+            self._tell(reply)
+        else:
+            answer.set_result(None)
+        return answer
+
+    def _tell(self, message: Callable[[Engine], object]) -> None:
+        self._inbox.append(message)
+        self._wake.set()
+
+    def _observed(self, updates: list[Update[Any]]) -> None:
+        self._tell(partial(_observe, [(update.object, update.deleted) for update in updates]))
+
+    def _configure(self, sources: Sources) -> None:
+        def configure(engine: Engine) -> None:
+            engine.configure(sources)
+            for problem in engine.policies.problems:
+                logger.warning("Scheduler %s", problem)
+
+        if sources != self._sources:
+            self._sources = sources
+            self._tell(configure)
+
+    def _leadership_changed(self, held: bool) -> None:
+        self._tell(lambda _: setattr(self, "_leading", held))
+        if not held and self._running:
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """Drops all that the engine assumed, by building another from what the watches have seen."""
+        objects = [(each, False) for store in self._objects for each in store.values()]
+        sources = self._sources
+
+        def replace(_: Engine) -> None:
+            self._engine = self._new_engine()
+            self._engine.configure(sources)
+            _observe(objects, self._engine)
+
+        self._tell(replace)
+
+    def _new_engine(self) -> Engine:
+        return Engine(self._options, time.perf_counter)
+
+    def _work(self) -> None:
+        while self._running:
+            self._wake.clear()
+            try:
+                pause = self._step()
+            except Exception:
+                logger.exception("The scheduling cycle failed; its state is being rebuilt")
+                time.sleep(_RECOVERY_SECONDS)
+                self._loop.call_soon_threadsafe(self._start_afresh)
+                pause = None
+            if pause is None or pause > 0:
+                self._wake.wait(pause)
+
+    def _step(self) -> float | None:
+        """Returns how long there is nothing to do, unless something is observed."""
+        for _ in range(len(self._inbox)):
+            self._inbox.popleft()(self._engine)
+        engine = self._engine
+        if not self._leading or self._restoring:
+            engine.catch_up(time.time())
+            return None
+        if store := engine.fair_shares.unread_store:
+            self._restoring = True
+            asyncio.run_coroutine_threadsafe(self._restore_usage(store), self._loop)
+            return None
+        if engine.next_cycle <= time.time():
+            self._run_cycle()
+        return min(engine.next_cycle - time.time(), 60)
+
+    async def _restore_usage(self, store: Key) -> None:
+        text = None
+        while True:
+            try:
+                stored = await self._cluster.get(kinds.CONFIG_MAP, *store)
+                text = msgspec.json.decode(stored, type=ConfigMap).data.get(USAGE_KEY)
+            except ClusterError as error:
+                if error.status != 404:
+                    logger.warning("Could not read fair-share usage from %s: %s", "/".join(store), error)
+                if error.transient:
+                    await asyncio.sleep(_RECOVERY_SECONDS)
+                    continue
+            break
+
+        def restore(engine: Engine) -> None:
+            self._restoring = False
+            engine.catch_up(time.time())
+            try:
+                engine.fair_shares.restore(text)
+            except ValueError as error:
+                logger.warning(
+                    "Fair-share usage in %s is corrupt, so it starts anew: %s", "/".join(store), error
+                )
+
+        self._tell(restore)
+
+
+def _observe(changes: list[tuple[Object, bool]], engine: Engine) -> None:
+    for thing, deleted in changes:
+        try:
+            engine.observe(thing, deleted)
+        except ValueError as error:
+            logger.warning("Ignoring %s %s: %s", type(thing).__name__, "/".join(thing.metadata.key), error)

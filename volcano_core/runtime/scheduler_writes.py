@@ -1,0 +1,175 @@
+"""The writes that carry out each of the engine's decisions."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Literal
+
+from volcano_core.cluster.port import ClusterError
+from volcano_core.engine import decisions as decided
+from volcano_core.engine.engine import Engine
+from volcano_core.engine.gangs import QUEUE_GATE
+from volcano_core.objects import kinds
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import Manifest, Object, ObjectMeta, timestamp
+from volcano_core.objects.pods import Pod
+from volcano_core.objects.quantities import format_resources
+from volcano_core.objects.queues import AnyQueue, Queue
+from volcano_core.objects.writes import Bind, Create, Delete, Patch, Write, event
+from volcano_core.runtime.writer import NOT_LEADING, Lane, Leadership, Outcome, Writer
+
+logger = logging.getLogger(__name__)
+
+USAGE_KEY = "state.json"
+_USAGE_LABELS = {"app": "volcano-scheduler", "component": "fairshare"}
+
+
+class Applier:
+    """Used on the event loop. `tell` runs a function on the engine's thread."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        leadership: Leadership,
+        source: str,
+        tell: Callable[[Callable[[Engine], object]], None],
+        bound: Callable[[Pod, float], None],
+    ) -> None:
+        self._submit = partial(writer.submit, leadership=leadership)
+        self._source = source
+        self._tell = tell
+        self._bound = bound
+
+    def apply(self, decisions: Iterable[decided.Decision]) -> None:
+        # Statuses last, so that they find the urgent writes under way and wait for them.
+        for decision in sorted(
+            decisions, key=lambda each: not isinstance(each, decided.BindPod | decided.EvictPod)
+        ):
+            match decision:
+                case decided.BindPod(pod, node):
+                    # Its key makes a bind replace an unsent "unschedulable", or wait for one that was sent.
+                    bind = Bind(*pod.metadata.key, pod.metadata.uid, node)
+                    done = partial(self._after_bind, decision, time.monotonic())
+                    self._submit([bind], Lane.URGENT, key=pod.metadata.uid, done=done)
+                case decided.EvictPod(pod):
+                    done = partial(self._after_eviction, decision)
+                    self._submit(_eviction(decision), Lane.URGENT, key=pod.metadata.uid, done=done)
+                case decided.OpenGate(pod):
+                    body = {"metadata": {"uid": pod.metadata.uid}, "spec": {"schedulingGates": None}}
+                    done = partial(self._after_opening, pod)
+                    self._submit([Patch(kinds.POD, *pod.metadata.key, body)], Lane.URGENT, done=done)
+                case decided.ExplainPod(pod, reason, message, node):
+                    condition = _condition("PodScheduled", "False", reason, message)
+                    patch = _pod_status(pod, {"conditions": [condition], "nominatedNodeName": node or None})
+                    # The version keeps it off a pod that somebody has bound meanwhile.
+                    patch.body["metadata"]["resourceVersion"] = pod.metadata.resource_version
+                    self._submit([patch], Lane.STATUS, key=pod.metadata.uid)
+                    self._event(kinds.POD, pod.metadata, "Warning", "FailedScheduling", message)
+                case decided.SetGroupStatus(group, status, awaited):
+                    fields = {name: getattr(status, name) for name in status.__struct_fields__}
+                    patch = Patch(
+                        kinds.POD_GROUP, *group.key, {"metadata": {"uid": group.uid}, "status": fields}
+                    )
+                    done = partial(self._after_group_status, group)
+                    self._submit([patch], Lane.URGENT if awaited else Lane.STATUS, key=group.uid, done=done)
+                case decided.TellGroup(group, reason, message, warning):
+                    self._event(kinds.POD_GROUP, group, "Warning" if warning else "Normal", reason, message)
+                case decided.SetQueueAllocated(queue, allocated, dropped):
+                    body = {"status": {"allocated": dict.fromkeys(dropped) | format_resources(allocated)}}
+                    patch = Patch(_kind(queue), *queue.metadata.key, body, status=True)
+                    done = partial(self._after_queue_status, queue)
+                    self._submit([patch], Lane.STATUS, key=("allocated", queue.metadata.uid), done=done)
+                case decided.WarnQueue(queue, reason, message):
+                    self._event(_kind(queue), queue.metadata, "Warning", reason, message)
+                case decided.SaveUsage(key, text):
+                    patch = Patch(kinds.CONFIG_MAP, *key, {"data": {USAGE_KEY: text}})
+                    self._submit([patch], Lane.STATUS, key=key, done=partial(self._after_saving, decision))
+
+    def _after_bind(self, decision: decided.BindPod, since: float, outcome: Outcome) -> None:
+        pod = decision.pod
+        if isinstance(outcome, ClusterError):
+            self._pod_write_failed(pod, "bind", outcome)
+            return
+        self._bound(pod, time.monotonic() - since)
+        message = f"Successfully assigned {'/'.join(pod.metadata.key)} to {decision.node}"
+        self._event(kinds.POD, pod.metadata, "Normal", "Scheduled", message)
+
+    def _after_eviction(self, decision: decided.EvictPod, outcome: Outcome) -> None:
+        if isinstance(outcome, ClusterError):
+            self._pod_write_failed(decision.pod, "evict", outcome)
+            return
+        pod, why = decision.pod.metadata, f"{decision.action}: {decision.why}"
+        self._event(kinds.POD, pod, "Warning", "Evict", f"Pod is evicted, because of {why}")
+        self._event(kinds.POD_GROUP, decision.group, "Normal", "Evict", f"{why} (pod {pod.name})")
+
+    def _after_opening(self, pod: Pod, outcome: Outcome) -> None:
+        if isinstance(outcome, ClusterError):
+            self._pod_write_failed(pod, f"remove the gate {QUEUE_GATE} of", outcome)
+
+    def _pod_write_failed(self, pod: Pod, verb: str, error: ClusterError) -> None:
+        # A pod that is gone, or bound already, is not a fault; the watch will say which.
+        message = "" if error.status in (404, 409) else str(error)
+        if message:
+            logger.warning("Could not %s pod %s: %s", verb, "/".join(pod.metadata.key), message)
+        self._tell(lambda engine: engine.pod_write_failed(pod.metadata.uid, message, time.time()))
+
+    def _after_group_status(self, group: ObjectMeta, outcome: Outcome) -> None:
+        self._after_status(lambda engine: engine.group_write_failed(group.key, time.time()), outcome)
+
+    def _after_queue_status(self, queue: AnyQueue, outcome: Outcome) -> None:
+        self._after_status(lambda engine: engine.queue_write_failed(queue.id), outcome)
+
+    def _after_status(self, retry: Callable[[Engine], object], outcome: Outcome) -> None:
+        if isinstance(outcome, ClusterError) and outcome.status != 404 and outcome is not NOT_LEADING:
+            logger.warning("Could not write a status: %s", outcome)
+            self._tell(retry)
+
+    def _after_saving(self, decision: decided.SaveUsage, outcome: Outcome) -> None:
+        if not isinstance(outcome, ClusterError):
+            return
+        namespace, name = decision.config_map
+        if outcome.status == 404:
+            metadata = {"namespace": namespace, "name": name, "labels": _USAGE_LABELS}
+            create = Create(kinds.CONFIG_MAP, {"metadata": metadata, "data": {USAGE_KEY: decision.text}})
+            self._submit([create], Lane.STATUS)
+        else:
+            logger.warning("Could not store fair-share usage in %s/%s: %s", namespace, name, outcome)
+
+    def _event(
+        self,
+        kind: Kind[Object],
+        about: ObjectMeta,
+        type: Literal["Normal", "Warning"],
+        reason: str,
+        message: str,
+    ) -> None:
+        self._submit(
+            [event(kind, about, type, reason, message, source=self._source, now=time.time())], Lane.EVENT
+        )
+
+
+def _eviction(decision: decided.EvictPod) -> list[Write]:
+    pod, message = decision.pod, f"volcano: {decision.why}"
+    conditions = [
+        _condition("Ready", "False", "Evict", message),
+        _condition("DisruptionTarget", "True", decision.reason, message),
+    ]
+    return [
+        _pod_status(pod, {"conditions": conditions}),
+        Delete(kinds.POD, *pod.metadata.key, pod.metadata.uid),
+    ]
+
+
+def _pod_status(pod: Pod, status: Manifest) -> Patch:
+    body = {"metadata": {"uid": pod.metadata.uid}, "status": status}
+    return Patch(kinds.POD, *pod.metadata.key, body, status=True, strategic=True)
+
+
+def _condition(type: str, status: str, reason: str, message: str) -> Manifest:
+    now = timestamp(time.time())
+    return {"type": type, "status": status, "reason": reason, "message": message, "lastTransitionTime": now}
+
+
+def _kind(queue: AnyQueue) -> Kind[Object]:
+    return kinds.QUEUE if isinstance(queue, Queue) else kinds.NAMESPACE_QUEUE
