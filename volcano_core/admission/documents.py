@@ -56,6 +56,9 @@ class _Loader(yaml.CSafeLoader):
         node.value = list({_key_text(key): (key, value) for key, value in node.value}.values())
         return {_key_text(key): self.construct_object(value, deep) for key, value in node.value}
 
+    def construct_text(self, node: yaml.ScalarNode) -> object:
+        return self.construct_scalar(node)
+
     def construct_number(self, node: yaml.ScalarNode) -> object:
         if ":" in self.construct_scalar(node):
             return node.value
@@ -63,7 +66,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_text)
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
 

@@ -9,6 +9,7 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from volcano_core.cluster.port import Cluster
+from volcano_core.runtime.jobs.controller import JobController
 from volcano_core.runtime.queue_controller import QueueController
 from volcano_core.runtime.reconcile import Election
 from volcano_core.runtime.watches import Watches
@@ -34,7 +35,10 @@ class Controllers:
     def __init__(
         self, cluster: Cluster, watches: Watches, writer: Writer, lease: Election, options: ControllerOptions
     ) -> None:
-        self._controllers: list[Controller] = [QueueController(watches, writer, lease)]
+        self._controllers: list[Controller] = [
+            JobController(cluster, watches, writer, lease, options.scheduler_names[0]),
+            QueueController(watches, writer, lease),
+        ]
         self.collector = _Metrics(self._controllers, lease)
 
     async def run(self) -> None:

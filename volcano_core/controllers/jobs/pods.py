@@ -1,0 +1,82 @@
+"""Makes a job's pods from its templates."""
+
+import msgspec
+
+from volcano_core.admission.metadata import is_label_value
+from volcano_core.controllers.jobs.blueprint import JOB_NAME, Blueprint
+from volcano_core.controllers.jobs.plugins import load_plugins
+from volcano_core.controllers.jobs.plugins.base import Draft
+from volcano_core.controllers.jobs.roster import JOB_VERSION, RESTART_NUMBER, Slot
+from volcano_core.objects.jobs import Job
+from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import COOLDOWN_TIME, GROUP_NAME, PREEMPTABLE, TASK_SPEC
+
+PARTITION_ID = "volcano.sh/partition-id"
+JOB_FORWARDING = "volcano.sh/job-forwarding"
+_QUEUE_NAME = "volcano.sh/queue-name"
+_TASK_INDEX = "volcano.sh/task-index"
+_BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
+_INHERITED_LABELS = (PREEMPTABLE, COOLDOWN_TIME)
+_INHERITED_ANNOTATIONS = (PREEMPTABLE, COOLDOWN_TIME, "volcano.sh/revocable-zone")
+
+
+class PodFactory:
+    """Holds what the pods of one job have in common."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+        self.plugins = load_plugins(blueprint)
+
+    def make(self, job: Job, slot: Slot, group: str, restart: int, forwarding: bool = False) -> Manifest:
+        blueprint, (name, index) = self.blueprint, slot
+        task = blueprint.tasks[name]
+        template = msgspec.json.decode(task.template.encoded)
+        own, spec = template.get("metadata", {}), template["spec"]
+        marks = {TASK_SPEC: name, _TASK_INDEX: str(index)} | ({JOB_FORWARDING: "true"} if forwarding else {})
+        labels = own.get("labels", {}) | marks | self._labels(job)
+        annotations = own.get("annotations", {}) | marks | self._annotations(job, group)
+        annotations |= {"volcano.sh/template-uid": f"{blueprint.name}-{name}", RESTART_NUMBER: str(restart)}
+        if partitions := task.spec.partition_policy:
+            labels[PARTITION_ID] = str(index // partitions.partition_size)
+        if task.spec.topology_policy:
+            annotations["volcano.sh/numa-topology-policy"] = task.spec.topology_policy
+        spec["schedulerName"] = spec.get("schedulerName") or blueprint.spec.scheduler_name
+        if blueprint.spec.priority_class_name and not spec.get("priorityClassName"):
+            spec["priorityClassName"] = blueprint.spec.priority_class_name
+        draft = Draft(task, index, annotations, spec)
+        self._mount_claims(draft)
+        for plugin in self.plugins:
+            plugin.edit(draft)
+        metadata = blueprint.metadata(blueprint.pod_name(name, index))
+        return {"metadata": metadata | {"labels": labels, "annotations": annotations}, "spec": spec}
+
+    def _labels(self, job: Job) -> dict[str, str]:
+        labels = self.blueprint.selector | _picked(job.metadata.labels, _INHERITED_LABELS)
+        if is_label_value(queue := self.blueprint.spec.queue):  # `namespace/NAME` is not one.
+            labels[_QUEUE_NAME] = queue
+        return labels
+
+    def _annotations(self, job: Job, group: str) -> dict[str, str]:
+        written = job.metadata.annotations
+        budget = [key for key in _BUDGETS if key in written][:1]
+        return _picked(written, (*_INHERITED_ANNOTATIONS, *budget)) | {
+            GROUP_NAME: group,
+            JOB_NAME: self.blueprint.name,
+            _QUEUE_NAME: self.blueprint.spec.queue,
+            JOB_VERSION: str(job.status.version),
+            "volcano.sh/job-retry-count": str(job.status.retry_count),
+        }
+
+    def _mount_claims(self, draft: Draft) -> None:
+        blueprint = self.blueprint
+        added = set()
+        for volume, claim in zip(blueprint.spec.volumes, blueprint.claims, strict=True):
+            name = f"{blueprint.name[:50].replace('.', '-')}-{blueprint.suffix(claim)}"
+            if claim not in added:
+                added.add(claim)
+                draft.add_volume({"name": name, "persistentVolumeClaim": {"claimName": claim}})
+            draft.mount(draft.containers, {"name": name, "mountPath": volume.mount_path})
+
+
+def _picked(entries: dict[str, str], keys: tuple[str, ...]) -> dict[str, str]:
+    return {key: entries[key] for key in keys if key in entries}

@@ -1,0 +1,273 @@
+"""Follows Jobs and all that belongs to them, and has each one planned when any of it changes."""
+
+import asyncio
+import time
+from collections.abc import Coroutine, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from prometheus_client import Metric
+
+from volcano_core.admission.errors import schema_error
+from volcano_core.cluster.port import Cluster
+from volcano_core.controllers.jobs.blueprint import Blueprint
+from volcano_core.controllers.jobs.ledger import Ledger, read_ledger
+from volcano_core.controllers.jobs.plan import INVALID_SPEC, Observed, plan_job
+from volcano_core.controllers.jobs.roster import Roster, Terms
+from volcano_core.objects import kinds
+from volcano_core.objects.jobs import Command, Job, JobSpec
+from volcano_core.objects.kinds import COMMAND, JOB, Kind
+from volcano_core.objects.kubernetes import PriorityClass
+from volcano_core.objects.meta import Key, Object, ObjectMeta, OwnerReference
+from volcano_core.objects.podgroups import PodGroup
+from volcano_core.objects.pods import Pod
+from volcano_core.objects.queues import AnyQueue, queue_id
+from volcano_core.objects.writes import Delete, Write, event
+from volcano_core.runtime.jobs.attachments import Attachments
+from volcano_core.runtime.jobs.commands import Commands
+from volcano_core.runtime.jobs.executor import WATCH_PATIENCE_SECONDS, Executor, Services
+from volcano_core.runtime.jobs.metrics import JobMetrics
+from volcano_core.runtime.jobs.reporter import Reporter
+from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop
+from volcano_core.runtime.watches import Update, Watches
+from volcano_core.runtime.writer import Lane, Writer
+
+
+@dataclass(slots=True)
+class _Tracked:
+    """What the leader holds for a job. All of it can be found again from the cluster."""
+
+    uid: str
+    spec: JobSpec
+    executor: Executor
+    reporter: Reporter
+    awaited: list[Key] = field(default_factory=list)
+
+
+class JobController:
+    def __init__(
+        self, cluster: Cluster, watches: Watches, writer: Writer, lease: Election, scheduler_name: str
+    ) -> None:
+        self._scheduler_name = scheduler_name
+        self._loop = loop = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
+        self._metrics = JobMetrics()
+        attachments = Attachments(cluster, writer, lease)
+        self._services = Services(
+            writer, lease, attachments, self._metrics, loop.wake, loop.wake_at, self._spawn
+        )
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._tracked: dict[Key, _Tracked] = {}
+        self._pods: dict[str, dict[str, Pod]] = {}  # By the job's UID, and then by name.
+        self._commands = Commands()
+        self._queues: dict[str, AnyQueue] = {}
+        self._priorities: dict[str, int] = {}
+        self._waiting: dict[Key, set[Key]] = {}  # The jobs that wait for each missing claim or queue.
+        self._unreadable: dict[Key, tuple[ObjectMeta, str]] = {}
+        self._jobs = watches.subscribe(JOB, self._on_jobs)
+        self._groups = watches.subscribe(kinds.POD_GROUP, self._on_groups)
+        self._claims = watches.subscribe(kinds.VOLUME_CLAIM, self._on_claims)
+        watches.subscribe(kinds.POD, self._on_pods)
+        watches.subscribe(COMMAND, self._on_commands)
+        watches.subscribe(kinds.QUEUE, self._on_queues)
+        watches.subscribe(kinds.NAMESPACE_QUEUE, self._on_queues)
+        watches.subscribe(kinds.PRIORITY_CLASS, self._on_priority_classes)
+        watches.on_unreadable(self._on_unreadable)
+
+    async def run(self) -> None:
+        try:
+            await self._loop.run()
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+    def collect(self) -> Iterable[Metric]:
+        return self._metrics.collect()
+
+    def _take_over(self) -> list[Key]:
+        self._tracked.clear()
+        self._waiting.clear()
+        oldest_first = sorted(self._jobs, key=lambda key: self._jobs[key].metadata.created)
+        return [*oldest_first, *self._commands, *self._unreadable]
+
+    def _reconcile(self, key: Key, now: float) -> None:
+        if unreadable := self._unreadable.pop(key, None):
+            self._warn(JOB, unreadable[0], INVALID_SPEC, unreadable[1])
+        job = self._jobs.get(key)
+        if job is None or job.metadata.deletion_timestamp:
+            self._forget(key)
+            self._drop_stray_commands(key, None, now)
+            return
+        ledger = read_ledger(job.status)
+        tracked = self._track(job, ledger)
+        executor = tracked.executor
+        if tracked.reporter.awaits_decision(job.metadata, now):
+            self._loop.wake_at(key, now + WATCH_PATIENCE_SECONDS)
+            return
+        self._loop.forget(key)
+        self._drop_stray_commands(key, job, now)
+        executor.give_up_waiting(now)
+        seen = Observed(
+            job,
+            ledger,
+            executor.roster,
+            group=self._group_of(job),
+            queue=self._queues.get(queue_id(job.spec.queue, key[0])),
+            command=self._commands.next_for(job, ledger.command),
+            claims=self._claims,
+            priorities=self._priorities,
+            attached=executor.attached,
+            refusal=executor.refusal,
+            pods_refused=executor.pods_refused,
+        )
+        plan = plan_job(seen, now)
+        if not plan.decisive:
+            executor.carry_out(plan, seen, now)
+            self._await(key, tracked, plan.awaited)
+        report_at = tracked.reporter.report(plan, seen, executor.busy, now)
+        if times := [due for due in (plan.wake_at, report_at, executor.next_time(now)) if due is not None]:
+            self._loop.wake_at(key, min(times))
+
+    def _track(self, job: Job, ledger: Ledger) -> _Tracked:
+        key, uid, status = job.metadata.key, job.metadata.uid, job.status
+        tracked = self._tracked.get(key)
+        if tracked and (tracked.spec is job.spec or tracked.spec == job.spec):
+            blueprint = tracked.executor.roster.terms.blueprint
+        else:
+            blueprint = Blueprint(job, self._scheduler_name)
+        terms = Terms.of(blueprint, status.state.phase, status.version, status.retry_count, ledger)
+        if tracked:
+            tracked.spec, tracked.executor.roster = job.spec, tracked.executor.roster.under(terms)
+            return tracked
+        roster = Roster.recover(terms, status, ledger, self._pods.get(uid, {}).values())
+        executor = Executor(self._services, job, roster, ledger.attached)
+        tracked = self._tracked[key] = _Tracked(uid, job.spec, executor, Reporter(self._services))
+        return tracked
+
+    def _forget(self, key: Key) -> None:
+        self._loop.forget(key)
+        if tracked := self._tracked.pop(key, None):
+            self._await(key, tracked, [])
+
+    def _group_of(self, job: Job) -> PodGroup | None:
+        """Early versions of Volcano named the group after the job alone."""
+        legacy = self._groups.get(job.metadata.key)
+        if legacy and (owner := legacy.metadata.controller) and owner.uid == job.metadata.uid:
+            return legacy
+        return self._groups.get((job.metadata.namespace, job.group_name))
+
+    def _drop_stray_commands(self, key: Key, job: Job | None, now: float) -> None:
+        for command, due in self._commands.strays(key, job):
+            if due > now:
+                self._loop.wake_at(key, due)
+                continue
+            self._commands.discard(key, command)
+            self._warn(COMMAND, command.metadata, "CommandRefused", f"there is no job {key[1]} with that UID")
+            self._send(Delete(COMMAND, *command.metadata.key, command.metadata.uid), Lane.STATUS)
+
+    def _await(self, key: Key, tracked: _Tracked, awaited: list[Key]) -> None:
+        for need in tracked.awaited:
+            if (jobs := self._waiting.get(need)) is not None:
+                jobs.discard(key)
+                if not jobs:
+                    del self._waiting[need]
+        tracked.awaited = awaited
+        for need in awaited:
+            self._waiting.setdefault(need, set()).add(key)
+
+    def _on_jobs(self, updates: list[Update[Job]]) -> None:
+        for update in updates:
+            key = update.object.metadata.key
+            self._metrics.see(update.object, update.deleted)
+            if update.deleted:
+                self._forget(key)
+            self._loop.wake(key)
+
+    def _on_pods(self, updates: list[Update[Pod]]) -> None:
+        for update in updates:
+            pod, owner = update.object, _job_of(update.object)
+            former = _job_of(update.old) if update.old else None
+            if former and (not owner or owner.uid != former.uid):
+                self._place_pod(pod, former, gone=True)
+            if owner:
+                self._place_pod(pod, owner, gone=update.deleted)
+
+    def _place_pod(self, pod: Pod, owner: OwnerReference, gone: bool) -> None:
+        pods = self._pods.setdefault(owner.uid, {})
+        pods[pod.metadata.name] = pod
+        if gone:
+            del pods[pod.metadata.name]
+            if not pods:
+                del self._pods[owner.uid]
+        key = pod.metadata.namespace, owner.name
+        if tracked := self._tracked.get(key):
+            if tracked.uid == owner.uid:
+                tracked.executor.roster.see(pod, gone)
+            elif gone:  # An earlier job of the same name has let go of a pod's name.
+                tracked.executor.retry_now()
+            self._loop.wake(key)
+
+    def _on_groups(self, updates: list[Update[PodGroup]]) -> None:
+        for update in updates:
+            if owner := _job_of(update.object):
+                key = update.object.metadata.namespace, owner.name
+                if update.deleted and (tracked := self._tracked.get(key)):
+                    tracked.executor.forget_sent()
+                self._loop.wake(key)
+
+    def _on_commands(self, updates: list[Update[Command]]) -> None:
+        for update in updates:
+            command = update.object
+            if command.target and _is_job(command.target):
+                key = command.metadata.namespace, command.target.name
+                if update.deleted or command.metadata.deletion_timestamp:
+                    self._commands.discard(key, command)
+                else:
+                    self._commands.add(key, command)
+                self._loop.wake(key)
+
+    def _on_queues(self, updates: Sequence[Update[Any]]) -> None:
+        for update in updates:
+            if update.deleted:
+                del self._queues[update.object.id]
+            else:
+                self._queues[update.object.id] = update.object
+                self._wake_waiting(("", update.object.id))
+
+    def _on_claims(self, updates: list[Update[Object]]) -> None:
+        for update in updates:
+            self._wake_waiting(update.object.metadata.key)
+
+    def _on_priority_classes(self, updates: list[Update[PriorityClass]]) -> None:
+        for update in updates:
+            self._priorities[update.object.metadata.name] = 0 if update.deleted else update.object.value
+
+    def _on_unreadable(self, kind: Kind[Object], metadata: ObjectMeta, problem: str) -> None:
+        if kind is JOB:
+            self._unreadable[metadata.key] = metadata, str(schema_error(problem))
+            self._loop.wake(metadata.key)
+
+    def _wake_waiting(self, need: Key) -> None:
+        for key in self._waiting.pop(need, ()):
+            self._loop.wake(key)
+
+    def _warn(self, kind: Kind[Object], about: ObjectMeta, reason: str, message: str) -> None:
+        self._send(
+            event(kind, about, "Warning", reason, message, source=EVENT_SOURCE, now=time.time()), Lane.EVENT
+        )
+
+    def _send(self, write: Write, lane: Lane) -> None:
+        self._services.writer.submit([write], lane, self._services.lease)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+
+def _job_of(owned: Object) -> OwnerReference | None:
+    owner = owned.metadata.controller
+    return owner if owner and _is_job(owner) else None
+
+
+def _is_job(reference: OwnerReference) -> bool:
+    return reference.kind == JOB.name and reference.api_version == JOB.api_version
