@@ -73,6 +73,7 @@ def burst(run: Run) -> Report:
         ],
         [
             f"With nothing else running, the API server stores {storing:,.0f} Jobs/s.",
+            *(f"Share of that rate, {contender}: {rate / storing:.2f}." for contender, rate in rates.items()),
             *(f"Writes a job, {contender}: {_itemised(it)}." for contender, it in results.items()),
         ],
     )
