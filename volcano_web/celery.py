@@ -10,7 +10,7 @@ _HOUSEKEEPING = ("apps.jobs.tasks.forget_old_jobs", "apps.tenants.tasks.forget_e
 
 app = Celery("volcano_web", fixups=[])
 app.conf.update(
-    broker_url=setting("REDIS_URL") or "memory://",
+    broker_url=setting("REDIS_URL") or "memory://localhost/",
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     # Publishing must fail quickly while Redis is down.

@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 from rest_framework.negotiation import DefaultContentNegotiation
 
@@ -7,7 +7,7 @@ from volcano_web.pages import shell
 
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
-api = [
+api: list[URLPattern | URLResolver] = [
     path("", include("apps.jobs.api")),
     path("", include("apps.queues.api")),
     path("", include("apps.quotas.api")),

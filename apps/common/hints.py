@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from functools import partial
 
 from channels.layers import get_channel_layer
 
@@ -34,7 +33,8 @@ async def deliver() -> None:
         unsent.setdefault(topic, set()).update(namespaces)
         waiting.set()
 
-    _note = partial(asyncio.get_running_loop().call_soon_threadsafe, note)
+    loop = asyncio.get_running_loop()
+    _note = lambda topic, namespaces: loop.call_soon_threadsafe(note, topic, namespaces)  # noqa: E731
     failing = False
     try:
         while await waiting.wait():

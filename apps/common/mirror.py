@@ -1,7 +1,6 @@
 """The read model: a row for each object of the cluster, which outlives the object."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -59,8 +58,8 @@ class MirroredObject(models.Model):
 
         This is plain SQL, because the ORM's upsert has no condition and costs ten times as much a row.
         """
-        now = column_time(timezone.now())
-        values: list[object] = []
+        now = connection.ops.adapt_datetimefield_value(timezone.now())
+        values: list[Any] = []
         for update in updates:
             about = update.object.metadata
             version = int(about.resource_version)
@@ -105,10 +104,6 @@ def readable(document: str | bytes) -> Manifest:
     manifest["metadata"].pop("managedFields", None)
     manifest.setdefault("status", {})
     return manifest
-
-
-def column_time(time: datetime | None) -> object:
-    return time and connection.ops.adapt_datetimefield_value(time)
 
 
 def column_text(text: str) -> str:

@@ -94,7 +94,7 @@ class ManifestViewSet(RestrictedViewSet):
     @classmethod
     def routes(cls, prefix: str, **actions: str) -> Sequence[URLPattern]:
         """`actions` gives the HTTP method of each further action on one object."""
-        detail = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
+        detail: dict[str, Any] = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
         return [
             re_path(f"^{prefix}/$", cls.as_view({"get": "list", "post": "create"})),
             re_path(f"^{prefix}/{NAME}/$", cls.as_view(detail)),

@@ -13,7 +13,7 @@ from apps.common.errors import Refused
 from apps.common.gateway import gateway
 from apps.common.mirror import MirroredObject, readable
 from apps.tenants.audit import audited
-from volcano_core.admission.errors import FieldError, refuse
+from volcano_core.admission.errors import FieldError, convert, refuse
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox_rules import merge
 from volcano_core.objects.kinds import Kind
@@ -40,7 +40,10 @@ class WriteThrough:
     admit: Callable[[Manifest, Manifest | None], Manifest]  # Takes the new manifest and the old.
 
     def create(self, body: Manifest, *, dry_run: bool = False) -> bytes:
-        manifest = {"apiVersion": self.kind.api_version, "kind": self.kind.name} | self._own_parts(body)
+        manifest: Manifest = self._own_parts(body) | {
+            "apiVersion": self.kind.api_version,
+            "kind": self.kind.name,
+        }
         if self.namespace:
             manifest["metadata"]["namespace"] = self.namespace
         manifest = self.admit(manifest, None)
@@ -82,7 +85,7 @@ class WriteThrough:
 
     def delete(self, name: str, check: Callable[[Any], None]) -> None:
         current = self._get(name)
-        object = msgspec.json.decode(current, type=self.kind.type)
+        object = convert(readable(current), self.kind.type)
         check(object)
         with audited(self.username, "delete", self.kind.name, self.namespace, name, readable(current)):
             deletion = Delete(self.kind, self.namespace, name, uid=object.metadata.uid)

@@ -144,7 +144,8 @@ class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, RestrictedVi
         wanted = self.get_serializer(data=request.data)
         wanted.is_valid(raise_exception=True)
         user: Any = request.user
-        stored, stored.token = issue_token(user, wanted.validated_data["days"], by=user.username)
+        stored, text = issue_token(user, wanted.validated_data["days"], by=user.username)
+        stored.token = text
         return Response(serializers.NewTokenSerializer(stored).data, status=201)
 
     def perform_destroy(self, instance: Any) -> None:
@@ -164,8 +165,8 @@ class AuditViewSet(mixins.ListModelMixin, RestrictedViewSet):
         self.access.require_admin()
 
 
-_COLLECTION = {"get": "list", "post": "create"}
-_ITEM = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
+_COLLECTION: dict[str, Any] = {"get": "list", "post": "create"}
+_ITEM: dict[str, Any] = {"get": "retrieve", "patch": "partial_update", "delete": "destroy"}
 
 urlpatterns = [
     path("me/", MeViewSet.as_view({"get": "retrieve"})),

@@ -79,7 +79,7 @@ class NewTokenSerializer(TokenSerializer):
 
 
 class _StoredJSON(serializers.JSONField):
-    def to_representation(self, value: str) -> Any:
+    def to_representation(self, value: Any) -> Any:
         return msgspec.json.decode(value)
 
 

@@ -60,7 +60,7 @@ class Process:
             asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
         async with self._cleanup:
             starting = asyncio.create_task(self._start())
-            starting.add_done_callback(lambda task: task.cancelled() or self._stop_if(task.exception()))
+            starting.add_done_callback(self._stop_if_failed)
             await self._stopping.wait()
             starting.cancel()
             await asyncio.wait([starting])
@@ -68,9 +68,8 @@ class Process:
                 starting.result()
         return int(self._failed)
 
-    def _stop_if(self, error: BaseException | None) -> None:
-        if error:
-            self._failed = True
+    def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
             self._stopping.set()
 
     @asynccontextmanager
@@ -78,10 +77,11 @@ class Process:
         async def supervise() -> None:
             try:
                 await work
-            except Exception as error:
+            except Exception:
                 # Half a scheduler is worse than none: exit, so that a standby or a restart takes over.
                 logger.exception("A component failed")
-                self._stop_if(error)
+                self._failed = True
+                self._stopping.set()
 
         task = asyncio.create_task(supervise())
         try:
@@ -156,9 +156,8 @@ class Process:
         leases: list[Lease] = []
         loops = []
         if "scheduler" in options.components:
-            from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
-
             from apps.scheduling.tasks import cycle
+            from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
             from volcano_web.celery import app
 
             def run_cycle() -> None:

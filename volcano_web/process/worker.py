@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from typing import Any
 
 from celery.beat import EmbeddedService
 from celery.worker import state
@@ -16,18 +17,17 @@ async def run_worker() -> None:
     try:
         await asyncio.Event().wait()
     finally:
-        state.should_stop = 0  # The exit status that asks for a warm shutdown.
-        beat.service.stop(wait=False)  # type: ignore[attr-defined]
+        state.should_stop = 0  # type: ignore[assignment]  # An exit status asks for a warm shutdown.
+        beat.service.stop(wait=False)
         await asyncio.to_thread(worker.join, _STOP_SECONDS)
 
 
-def _start() -> tuple[threading.Thread, object]:
-    state.should_stop = None
+def _start() -> tuple[threading.Thread, Any]:
     controller = app.WorkController(
         pool="threads", concurrency=2, without_mingle=True, without_gossip=True, without_heartbeat=True
     )
     worker = threading.Thread(target=controller.start, name="celery-worker", daemon=True)
-    beat = EmbeddedService(app, thread=True, scheduler_cls="celery.beat:Scheduler", max_interval=60)
+    beat: Any = EmbeddedService(app, thread=True, scheduler_cls="celery.beat:Scheduler", max_interval=60)
     worker.start()
     beat.start()
     return worker, beat

@@ -21,7 +21,7 @@ class UserCommand(BaseCommand):
     def credential(self, user: User, options: dict[str, Any]) -> str:
         raise NotImplementedError
 
-    def handle(self, **options: Any) -> str:  # type: ignore[override]
+    def handle(self, **options: Any) -> str:
         try:
             migrate()
             return self.credential(ensure_user(options["user"], admin=options["admin"]), options)

@@ -1,0 +1,70 @@
+import re
+
+import pytest
+from django.conf import settings
+from knox.models import AuthToken
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from apps.tenants.users import ensure_user
+from tests.web.manifests import job
+from tests.web.sockets import open_socket, receive_until
+from tests.web.test_queues import GPU, report
+from volcano_core.objects.kinds import JOB
+
+
+@pytest.fixture
+def url(teams):
+    teams.scheduler.current_report = report()
+    return teams.serve()
+
+
+def test_a_new_socket_gets_what_rest_gives(teams, url):
+    viewer = teams["vision-viewer"]
+    with open_socket(url, viewer.token) as socket:
+        assert receive_until(socket, "fairShares") == [
+            {"type": "quotas", "results": viewer.results("quotas/")},
+            {"type": "overview", **viewer.get("overview/").json()},
+            {"type": "fairShares", "results": viewer.results("fair-shares/")},
+        ]
+
+
+def test_a_change_reaches_those_who_may_see_it_and_no_others(teams, url):
+    with (
+        open_socket(url, teams["vision-viewer"].token) as own,
+        open_socket(url, teams["speech-viewer"].token) as other,
+    ):
+        receive_until(own, "fairShares")
+        overheard = receive_until(other, "fairShares")
+        teams.scheduler.current_report = report(used=5)
+        teams.create(JOB, job(), "vision")
+
+        seen = {m["type"]: m for m in receive_until(own, "changed", lambda m: "jobs" in m["topics"])}
+        assert seen["overview"]["jobs"] == {"Pending": 1}
+        assert {row["id"]: row["allocated"] for row in seen["quotas"]["results"]}["training"] == {GPU: 5}
+
+        teams.admin.patch("queues/speech/", {"spec": {"weight": 7}})
+        overheard += receive_until(other, "quotas", lambda m: m["results"][-1]["weight"] == 7)
+        assert not re.search("vision|training|Pending", str(overheard))
+        assert not any("jobs" in message.get("topics", ()) for message in overheard)
+
+
+def test_losing_a_tenant_empties_the_socket_and_losing_the_token_closes_it(teams, url):
+    viewer = teams["vision-viewer"]
+    with open_socket(url, viewer.token) as socket:
+        assert receive_until(socket, "quotas")[-1]["results"]
+        teams.admin.delete("tenants/vision/members/vision-viewer/")
+        receive_until(socket, "quotas", lambda message: message["results"] == [])
+        viewer.delete(f"tokens/{AuthToken.objects.get(user__username='vision-viewer').token_key}/")
+        with pytest.raises(ConnectionClosed) as closed:
+            receive_until(socket, "nothing")
+        assert closed.value.rcvd.code == 4401
+
+
+def test_only_credentials_open_a_socket_and_a_cookie_only_from_our_own_pages(url, client):
+    client.force_login(ensure_user("vision-viewer"))
+    cookie = f"{settings.SESSION_COOKIE_NAME}={client.session.session_key}"
+    with open_socket(url, Cookie=cookie, Origin=url) as socket:
+        assert receive_until(socket, "quotas")[-1]["results"]
+    for headers in ({}, {"token": "0" * 64}, {"Cookie": cookie, "Origin": "https://elsewhere.example"}):
+        with pytest.raises(InvalidStatus, match="403"), open_socket(url, **headers):
+            pass

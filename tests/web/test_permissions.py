@@ -1,0 +1,143 @@
+"""Every route, as each kind of caller."""
+
+import re
+
+import pytest
+from drf_spectacular.generators import SchemaGenerator
+
+from tests.web.harness import Caller
+from tests.web.manifests import job, queue
+
+CALLERS = ("speech-manager", "vision-viewer", "vision-member", "vision-manager", "admin")
+JOB = "namespaces/vision/jobs/secret-job/"
+OWN_QUEUE = "namespaces/vision/queues/secret-queue/"
+LABEL = {"metadata": {"labels": {"a": "b"}}}
+
+# The status that each of CALLERS gets. A change stops at the first who may make it.
+ROUTES = [
+    ("GET", "me/", None, (200, 200, 200, 200, 200)),
+    ("GET", "overview/", None, (200, 200, 200, 200, 200)),
+    ("GET", "quotas/", None, (200, 200, 200, 200, 200)),
+    ("GET", "fair-shares/", None, (200, 200, 200, 200, 200)),
+    ("GET", "policies/", None, (200, 200, 200, 200, 200)),
+    ("GET", "jobs/", None, (200, 200, 200, 200, 200)),
+    ("GET", "queues/", None, (200, 200, 200, 200, 200)),
+    ("GET", "tenants/", None, (200, 200, 200, 200, 200)),
+    ("GET", "tokens/", None, (200, 200, 200, 200, 200)),
+    ("GET", "audit/", None, (403, 403, 403, 403, 200)),
+    ("GET", "namespaces/vision/jobs/", None, (404, 200, 200, 200, 200)),
+    ("GET", JOB, None, (404, 200, 200, 200, 200)),
+    ("GET", f"{JOB}explanation/", None, (404, 200, 200, 200, 200)),
+    ("GET", f"{JOB}events/", None, (404, 200, 200, 200, 200)),
+    ("GET", "namespaces/vision/queues/", None, (404, 200, 200, 200, 200)),
+    ("GET", OWN_QUEUE, None, (404, 200, 200, 200, 200)),
+    ("GET", "queues/training/", None, (404, 200, 200, 200, 200)),
+    ("GET", "tenants/vision/", None, (404, 200, 200, 200, 200)),
+    ("GET", "tenants/vision/members/", None, (404, 200, 200, 200, 200)),
+    ("GET", "tenants/vision/members/vision-viewer/", None, (404, 200, 200, 200, 200)),
+    ("POST", "tokens/", {}, (201, 201, 201, 201, 201)),
+    ("DELETE", "tokens/unknown/", None, (404, 404, 404, 404, 404)),
+    ("POST", "namespaces/vision/jobs/", job("new"), (404, 403, 201)),
+    ("PATCH", JOB, LABEL, (404, 403, 200)),
+    ("DELETE", JOB, None, (404, 403, 204)),
+    (
+        "POST",
+        "namespaces/vision/queues/",
+        queue("new", "NamespaceQueue", parent="cluster/pool"),
+        (404, 403, 403, 201),
+    ),
+    ("PATCH", OWN_QUEUE, LABEL, (404, 403, 403, 200)),
+    ("DELETE", OWN_QUEUE, None, (404, 403, 403, 204)),
+    ("POST", "queues/", queue("new"), (403, 403, 403, 403, 201)),
+    ("PATCH", "queues/training/", LABEL, (403, 403, 403, 403, 200)),
+    ("POST", "queues/training/close/", None, (403, 403, 403, 403, 202)),
+    ("POST", "queues/training/open/", None, (403, 403, 403, 403, 202)),
+    ("DELETE", "queues/training/", None, (403, 403, 403, 403, 204)),
+    ("POST", "tenants/", {"name": "new"}, (403, 403, 403, 403, 201)),
+    ("PATCH", "tenants/vision/", {"privileged": True}, (403, 403, 403, 403, 200)),
+    ("POST", "tenants/vision/members/", {"username": "new", "role": "viewer"}, (404, 403, 403, 201)),
+    ("PATCH", "tenants/vision/members/new/", {"role": "member"}, (404, 403, 403, 200)),
+    ("DELETE", "tenants/vision/members/new/", None, (404, 403, 403, 204)),
+    ("DELETE", "tenants/vision/", None, (403, 403, 403, 403, 204)),
+]
+
+
+@pytest.fixture
+def busy(teams):
+    """Both tenants may attach NamespaceQueues to `pool`, and vision has a job and a NamespaceQueue."""
+    teams.add_queue("pool", allowedNamespaces=["vision", "speech"])
+    for name in ("vision", "speech"):
+        teams.admin.patch(f"tenants/{name}/", {"queues": [name, "shared", "pool"]})
+    own_queue = queue("secret-queue", "NamespaceQueue", parent="cluster/pool")
+    assert teams.admin.post("namespaces/vision/queues/", own_queue).status_code == 201
+    assert (
+        teams["vision-member"].post("namespaces/vision/jobs/", job("secret-job", "shared")).status_code == 201
+    )
+    return teams
+
+
+def test_each_role_gets_what_it_should(busy):
+    for method, path, body, expected in ROUTES:
+        answers = tuple(
+            busy[user].request(method, path, body).status_code for user in CALLERS[: len(expected)]
+        )
+        assert (method, path, answers) == (method, path, expected)
+
+
+@pytest.mark.parametrize("token", [None, "0" * 64, "\xff\xfe"])
+def test_nothing_answers_without_good_credentials(transactional_db, token):
+    answers = {Caller(token).request(method, path, body).status_code for method, path, body, _ in ROUTES}
+    assert answers == {401}
+
+
+def test_the_table_covers_every_operation():
+    untested = [
+        (method, template)
+        for template, operations in SchemaGenerator().get_schema(public=True)["paths"].items()
+        for method in operations
+        if not any(
+            verb == method.upper() and re.fullmatch(re.sub(r"{\w+}", "[^/]+", template), f"/api/v1/{path}")
+            for verb, path, *_ in ROUTES
+        )
+    ]
+    assert untested == []
+
+
+def test_lists_name_nothing_of_another_tenant(busy):
+    for method, path, _, expected in ROUTES:
+        if method == "GET" and expected[0] == 200:
+            text = busy["speech-manager"].get(path).content.decode()
+            assert not re.search("vision|secret|training", text), (path, text)
+
+
+def test_another_tenants_things_look_like_missing_ones(busy):
+    outsider = busy["speech-manager"]
+    for template in ("namespaces/{}/jobs/", "queues/{}/", "tenants/{}/", "tenants/{}/members/"):
+        real, missing = (outsider.get(template.format(name)) for name in ("vision", "nobody"))
+        assert real.content.replace(b"vision", b"nobody") == missing.content
+    real, missing = (
+        outsider.post("namespaces/speech/jobs/", job(queue=name)) for name in ("vision", "nobody")
+    )
+    assert real.content.replace(b"vision", b"nobody") == missing.content
+
+
+def test_a_user_without_a_tenant_sees_nothing(busy):
+    assert [busy["newcomer"].results(path) for path in ("jobs/", "queues/", "quotas/", "tenants/")] == [
+        []
+    ] * 4
+
+
+def test_a_grant_holds_only_in_the_namespaces_of_its_tenant(busy):
+    busy.admin.post("tenants/speech/members/", {"username": "vision-member", "role": "member"})
+    both = busy["vision-member"]
+    assert both.post("namespaces/speech/jobs/", job(queue="speech")).status_code == 201
+    assert both.post("namespaces/speech/jobs/", job("other", queue="training")).status_code == 403
+
+
+def test_a_namespaces_next_owner_does_not_inherit_its_history(busy):
+    busy["vision-member"].delete(JOB)
+    assert busy["vision-member"].names("jobs/") == ["secret-job"]
+    busy.admin.patch("tenants/vision/", {"namespaces": []})
+    busy.admin.patch("tenants/speech/", {"namespaces": ["speech", "vision"]})
+    assert busy["speech-member"].names("jobs/") == []
+    assert busy.admin.names("jobs/") == ["secret-job"]

@@ -1,0 +1,149 @@
+import json
+
+from apps.queues.models import Queue
+from tests.web.manifests import job, queue
+from volcano_core.objects.insight import NamespaceFigures, QueueFigures, Report
+from volcano_core.objects.kinds import COMMAND, NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.writes import Patch
+
+GPU = "nvidia.com/gpu"
+
+
+def report(used=3):
+    figures = QueueFigures(
+        "training", {GPU: used}, {GPU: 9}, {}, {GPU: 6}, {GPU: 8}, 0.5, 2, 1, "binpack", ""
+    )
+    shares = [NamespaceFigures("shared", name, GPU, 1, 0.5, 60.0, 3600.0) for name in ("vision", "speech")]
+    return Report(2, {GPU: 16}, {GPU: used}, [figures], shares, ["binpack"], ["unknown plugin x"])
+
+
+def quotas(caller):
+    return {row["id"]: row for row in caller.results("quotas/")}
+
+
+def refusal(response):
+    return response.status_code, response.json()["errors"][0]["field"]
+
+
+def test_a_queue_is_created_changed_and_deleted(world):
+    world.stop_projector()
+    world.add_queue("team", capability={"cpu": 4, "memory": "1Gi"}, deserved={"cpu": "500m"})
+    world.admin.patch("queues/team/", {"spec": {"weight": 3, "capability": {"memory": None, GPU: "8"}}})
+
+    assert world.stored(QUEUE, "", "team")["spec"] == world.admin.get("queues/team/").json()["spec"]
+    row = quotas(world.admin)["team"]
+    assert (row["weight"], row["capability"], row["deserved"]) == (3, {"cpu": 4000, GPU: 8}, {"cpu": 500})
+    assert world.admin.delete("queues/team/").status_code == 204
+    assert world.admin.get("queues/team/").status_code == 404
+    assert world.admin.names("queues/") == list(quotas(world.admin)) == ["default", "root"]
+
+
+def test_admission_guards_the_tree(teams):
+    admin = teams.admin
+    teams.scheduler.current_report = report()
+    assert refusal(admin.post("queues/", queue("a", parent="missing"))) == (400, "spec.parent")
+    assert refusal(admin.post("queues/", queue("a", weight=-1))) == (400, "spec.weight")
+    assert refusal(admin.post("queues/", queue("a", schedulingPolicy="none"))) == (
+        400,
+        "spec.schedulingPolicy",
+    )
+    assert refusal(admin.post("queues/", queue("a", "NamespaceQueue"))) == (400, "kind")
+    assert refusal(admin.patch("queues/vision/", {"spec": {"parent": "training"}})) == (400, "spec.parent")
+    assert refusal(admin.patch("queues/vision/", {"metadata": {"name": "b"}})) == (400, "metadata.name")
+    assert refusal(admin.delete("queues/vision/")) == (400, "metadata.name")
+    assert admin.post("queues/", queue("a", schedulingPolicy="binpack")).status_code == 201
+
+
+def test_a_grant_follows_the_tree(teams):
+    member = teams["vision-member"]
+    teams.add_queue("deep", parent="training")
+    assert member.names("queues/") == ["deep", "shared", "training", "vision"]
+    assert member.post("namespaces/vision/jobs/", job(queue="deep")).status_code == 201
+    teams.admin.patch("queues/deep/", {"spec": {"parent": "speech"}})
+    assert member.post("namespaces/vision/jobs/", job("second", "deep")).status_code == 403
+
+
+def test_a_cycle_that_came_without_admission_does_not_hang_the_grant(teams):
+    teams.projected(Queue, teams.kubectl(Patch(QUEUE, "", "vision", {"spec": {"parent": "training"}})))
+    assert teams["vision-member"].names("queues/") == ["shared", "training", "vision"]
+
+
+def test_a_manager_divides_only_what_is_granted(teams):
+    manager = teams["vision-manager"]
+    path = "namespaces/vision/queues/"
+    for name in ("shared", "speech"):
+        teams.admin.patch(f"queues/{name}/", {"spec": {"allowedNamespaces": ["*"]}})
+
+    assert refusal(manager.post(path, queue("a", "NamespaceQueue", parent="cluster/speech"))) == (
+        403,
+        "spec.parent",
+    )
+    assert refusal(manager.post(path, queue("a", "NamespaceQueue"))) == (403, "spec.parent")
+    assert manager.post(path, queue("a", "NamespaceQueue", parent="cluster/shared")).status_code == 201
+    assert refusal(manager.patch(f"{path}a/", {"spec": {"parent": "cluster/speech"}})) == (403, "spec.parent")
+    assert refusal(manager.patch(f"{path}a/", {"spec": {"parent": None}})) == (403, "spec.parent")
+    assert quotas(manager)["vision/a"]["parent"] == "shared"
+
+    conditions = [
+        {"type": type, "status": "True", "observedGeneration": 1} for type in ("Authorized", "Ready")
+    ]
+    ready = {"status": {"state": "Open", "conditions": conditions}}
+    teams.projected(Queue, teams.kubectl(Patch(NAMESPACE_QUEUE, "vision", "a", ready, status=True)))
+    submitted = teams["vision-member"].post("namespaces/vision/jobs/", job(queue="namespace/a"))
+    assert submitted.json()["summary"]["queue"] == "vision/a"
+
+
+def test_opening_and_closing_are_commands_to_the_controller(teams):
+    teams.admin.post("queues/vision/close/")
+    teams.admin.post("queues/speech/open/")
+    commands = [json.loads(command) for command in teams.run(teams.cluster.find(COMMAND))]
+    assert {(c["action"], c["target"]["name"]) for c in commands} == {
+        ("CloseQueue", "vision"),
+        ("OpenQueue", "speech"),
+    }
+
+    teams.projected(
+        Queue, teams.kubectl(Patch(QUEUE, "", "vision", {"status": {"state": "Closed"}}, status=True))
+    )
+    assert refusal(teams.admin.post("queues/training/open/")) == (400, "spec.parent")
+    assert refusal(teams.admin.post("queues/root/close/")) == (400, "metadata.name")
+    assert teams.admin.post("queues/missing/close/").status_code == 404
+
+
+def test_without_a_scheduler_figures_come_from_the_status(teams):
+    status = {"status": {"allocated": {GPU: "2"}, "pending": 1, "inqueue": 2, "running": 4}}
+    teams.projected(Queue, teams.kubectl(Patch(QUEUE, "", "training", status, status=True)))
+    row = quotas(teams.admin)["training"]
+
+    assert (row["allocated"], row["waitingJobs"], row["runningJobs"]) == ({GPU: 2}, 3, 4)
+    assert [row[name] for name in ("requested", "fairShare", "limit", "share", "policy", "problem")] == [
+        None
+    ] * 6
+    assert teams.admin.get("overview/").json()["scheduler"] is False
+    assert teams.admin.results("policies/") == teams.admin.results("fair-shares/") == []
+
+
+def test_the_report_is_filtered_for_each_caller(teams):
+    teams.scheduler.current_report = report()
+    viewer = teams["vision-viewer"]
+    teams.admin.post("namespaces/vision/jobs/", job())
+    teams.admin.post("namespaces/speech/jobs/", job(queue="speech"))
+
+    rows = quotas(viewer)
+    assert {id: row["parent"] for id, row in rows.items()} == {
+        "shared": None,
+        "training": "vision",
+        "vision": None,
+    }
+    assert (rows["training"]["allocated"], rows["training"]["fairShare"]) == ({GPU: 3}, {GPU: 6})
+    assert [row["namespace"] for row in viewer.results("fair-shares/")] == ["vision"]
+    assert viewer.results("policies/") == [{"name": "binpack"}]
+    hidden = {"nodes": None, "capacity": None, "used": None, "configurationProblems": []}
+    assert viewer.get("overview/").json() == {
+        "mode": "sandbox",
+        "scheduler": True,
+        "jobs": {"Pending": 1},
+        **hidden,
+    }
+    whole = teams.admin.get("overview/").json()
+    assert (whole["nodes"], whole["used"], whole["jobs"]) == (2, {GPU: 3}, {"Pending": 2})
