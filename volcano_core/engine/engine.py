@@ -144,7 +144,7 @@ class Engine:
             state.census.drop_arrays()
             state.table = NodeTable(node for node in state.nodes.values() if node.node)
         if self._reconfigured or news.queues:
-            state.tree.relink()
+            state.tree.relink(keep=state.gangs_in)
             self.policies.queues_changed()
             self.queue_statuses.changed(state.tree.queues.values())
             self._tree_changed = True

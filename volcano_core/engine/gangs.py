@@ -112,6 +112,8 @@ class Gang:
         self.tasks: dict[str, Task] = {}
         self.waiting: dict[str, Task] = {}
         self.counts = [0] * len(Status)
+        self.placed = 0  # Tasks that are ALLOCATED.
+        self.ready = 0  # Tasks that are READY.
         self.ready_by_role: Counter[str] = Counter()
         self.allocated: Resources = {}
         self.shielded: Resources = {}
@@ -123,6 +125,8 @@ class Gang:
         self.refusal: Refusal | None = None  # Why its last turn ended without everything placed.
         self.scheduled_at: float | None = None
         self.hopeless = False  # The nodes could not hold it even if they were empty.
+        self.revision = 0  # Rises with each change of its definition or of its tasks' sums.
+        self.booked_at: object = None  # All that `booked` was worked out from.
         self.booked: Booking = {}  # What the quota tree knows of it.
         self.announced: Booking = {}  # The same, without trial placements.
         self.sent: PodGroupStatus | None = None  # A status that the cluster has not echoed yet.
@@ -132,6 +136,7 @@ class Gang:
     def define(self, group: PodGroup) -> None:
         spec = group.spec
         self.group, self.metadata = group, group.metadata
+        self.revision += 1
         self.min_member = spec.min_member
         minimums = {role: minimum for role, minimum in spec.min_task_member.items() if minimum > 0}
         self.role_minimums = minimums if sum(minimums.values()) <= spec.min_member else {}
@@ -152,14 +157,14 @@ class Gang:
     @property
     def missing(self) -> int:
         """How many more tasks must be placed before the gang may run."""
-        short = sum(
-            max(minimum - self.ready_by_role[role], 0) for role, minimum in self.role_minimums.items()
-        )
-        return max(self.min_member - self.count(READY), short)
+        short = 0
+        for role, minimum in self.role_minimums.items():
+            short += max(minimum - self.ready_by_role[role], 0)
+        return max(self.min_member - self.ready, short)
 
     @property
     def started(self) -> bool:
-        return bool(self.count(READY)) and not self.missing
+        return bool(self.ready) and not self.missing
 
     @property
     def unevictable(self) -> bool:

@@ -122,6 +122,7 @@ class Observer:
             # Pods that outlast their group go on counting against its queue.
             gang.group = gang.min_resources = gang.sent = gang.agreed = gang.reported = None
             gang.phase = GroupPhase.COMPLETED
+            gang.revision += 1
             state.stir(gang)
             return
         if group.status == gang.sent:
@@ -153,7 +154,6 @@ class Observer:
             leave_queue(self._state, gang)
             gang.queue = queue
             self._state.gangs_in.setdefault(queue, {})[gang] = None
-            self._state.book(gang)
 
     def _job(self, job: Job, deleted: bool) -> None:
         state, namespace = self._state, job.metadata.namespace
@@ -260,7 +260,7 @@ def leave_queue(state: State, gang: Gang) -> None:
     del state.gangs_in[queue][gang]
     if not state.gangs_in[queue]:
         del state.gangs_in[queue]
-    gang.queue, gang.booked, gang.announced = None, {}, {}
+    gang.queue, gang.booked_at, gang.booked, gang.announced = None, None, {}, {}
 
 
 def _same_marks(old: Object, new: Object) -> bool:

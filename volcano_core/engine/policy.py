@@ -118,7 +118,7 @@ class Policy:
         return gang.missing if self.gangs else 0
 
     def partly_placed(self, gang: Gang) -> bool:
-        return bool(gang.count(STAYING) and self.missing(gang))
+        return bool(gang.placed and self.missing(gang) and gang.count(STAYING))
 
     def quota_rejection(
         self, gang: Gang, tasks: Sequence[Task], when: When, gpu_model: str = ""

@@ -177,9 +177,9 @@ class Ranker:
         return cached.scores
 
     def _score(self, shape: Shape, eligible: Mask, when: When, rows: Rows) -> Scores:
-        fits = eligible[rows]
+        fits = eligible[rows].copy()
         for resource, amount in shape.request.items():
-            fits = fits & (self._table.column(resource).free[when][rows] >= amount)
+            fits &= self._table.column(resource).free[when][rows] >= amount
         load = Load(self._table, shape, rows)
         score = sum([scorer.score_load(load) for scorer in self._policy.load_scorers], 0.0)
         return np.where(fits, score, _REFUSED)

@@ -144,7 +144,9 @@ class State:
             self.news.changed[gang] = self.news.stirred[gang] = None
 
     def book(self, gang: Gang) -> None:
-        if gang.queue:
+        inputs = (gang.revision, gang.phase, gang.hopeless, gang.refusal, gang.queue and gang.queue.defined)
+        if gang.queue and inputs != gang.booked_at:
+            gang.booked_at = inputs
             new = booking(gang)
             self.tree.book(gang.queue, gang.namespace, gang.booked, new)
             gang.booked = new
@@ -159,11 +161,14 @@ class State:
         if gang is None:
             return
         gang.counts[status] += sign
+        gang.revision += 1
         if status in READY:
+            gang.ready += sign
             gang.ready_by_role[task.role] += sign
         if status in WAITING:
             _member(gang.waiting, task, sign)
         if status in ALLOCATED:
+            gang.placed += sign
             add(gang.allocated, task.charges, sign)
             if task.shielded:
                 add(gang.shielded, task.charges, sign)

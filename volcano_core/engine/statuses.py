@@ -19,6 +19,10 @@ def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[
     """`unschedulable` is a new message for that condition."""
     if gang.group is None:
         return
+    on_its_way = gang.refusal is None and len(gang.tasks) >= max(gang.min_member, 1)
+    if on_its_way and gang.phase in (GroupPhase.PENDING, GroupPhase.INQUEUE):
+        gang.agreed = gang.agreed or gang.group.status
+        return  # It is about to run or be refused, and one write can then say it all.
     observed = gang.group.status
     conditions = {condition.type: condition for condition in (gang.agreed or observed).conditions}
     wanted = []
@@ -48,7 +52,11 @@ def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[
     current = gang.sent or observed
     if status != current and (current.phase or status != PodGroupStatus(GroupPhase.PENDING.value)):
         gang.sent = None if status == observed else status
-        awaited = status.phase == GroupPhase.INQUEUE and not observed.admitted and not gang.tasks
+        awaited = (
+            status.phase == GroupPhase.INQUEUE
+            and not observed.admitted
+            and len(gang.tasks) < max(gang.min_member, 1)
+        )
         yield SetGroupStatus(gang.metadata, status, awaited)
 
 

@@ -8,7 +8,7 @@ from volcano_core.engine.actions.enqueue import enqueue
 from volcano_core.engine.bookings import ADMITTED_JOBS, RUNNING_JOBS
 from volcano_core.engine.decisions import Cycle, EvictPod
 from volcano_core.engine.dispatch import Dispatch
-from volcano_core.engine.gangs import ALLOCATED, Gang, Status
+from volcano_core.engine.gangs import Gang, Status
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.rejections import Change, Refusal, Rejection
 from volcano_core.engine.state import State
@@ -45,7 +45,7 @@ class Turns:
     def _stopped(self, gang: Gang, queue: QuotaQueue) -> Refusal | None:
         if refusal := gates.barred(self._state, gang, queue):
             return refusal
-        if gang.count(ALLOCATED) or (gang.admitted and gang.started):
+        if gang.placed or (gang.admitted and gang.started):
             return None
         return gates.behind_head(self._dispatch.waitlists, self._policies.of(queue), gang, queue) or (
             gates.too_many_jobs(gang, queue, RUNNING_JOBS if gang.admitted else ADMITTED_JOBS)

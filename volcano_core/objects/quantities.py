@@ -92,7 +92,9 @@ def largest(*parts: Mapping[str, int]) -> Resources:
 
 
 def excess(amounts: Mapping[str, int], over: Mapping[str, int]) -> Resources:
-    """What `amounts` has beyond `over`, for each resource of which it has more."""
+    """What `amounts` has beyond `over`, for each resource of which it has more. Neither has zeros."""
+    if not (amounts and over):
+        return dict(amounts)
     return {name: rest for name, amount in amounts.items() if (rest := amount - over.get(name, 0)) > 0}
 
 

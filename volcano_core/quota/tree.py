@@ -1,6 +1,6 @@
 """The queue tree, and what the jobs in each queue add up to."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from enum import IntEnum
 
 from volcano_core.objects.durations import parse_duration
@@ -146,24 +146,26 @@ class QuotaTree:
             return
         if namespace not in queue.namespaces:
             queue.namespaces[namespace] = Account()
-        accounts = [queue.namespaces[namespace], *(each.total for each in queue.path)]
-        for measure in old.keys() | new.keys():
-            before, after = old.get(measure, {}), new.get(measure, {})
+        accounts = [queue.namespaces[namespace], *[each.total for each in queue.path]]
+        for measure in old | new:
+            before, after = old.get(measure), new.get(measure)
             if before != after:
-                change = dict(after)
-                add(change, before, -1)
+                change, sign = (after, 1) if after else (before or {}, -1)
+                if before and after:
+                    change = dict(after)
+                    add(change, before, -1)
                 for account in accounts:
-                    add(account.sums[measure], change)
+                    add(account.sums[measure], change, sign)
         if not accounts[0].jobs:
             del queue.namespaces[namespace]
         self.rebooked.add(queue)
 
-    def relink(self) -> None:
+    def relink(self, keep: Container[QuotaQueue] = ()) -> None:
         """Rebuilds the tree after queues were defined anew. A broken part hangs off the root, detached."""
         self.queues = {
             id: queue
             for id, queue in sorted(self.queues.items())
-            if queue.source or queue.namespaces or queue is self.root
+            if queue.source or queue in keep or queue is self.root
         }
         below: dict[str | None, list[QuotaQueue]] = {}
         for queue in self.queues.values():

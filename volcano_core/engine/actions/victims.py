@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from volcano_core.engine.actions.entitlements import Entitlement
-from volcano_core.engine.gangs import READY, STAYING, Gang, Status, Task, charges
+from volcano_core.engine.gangs import STAYING, Gang, Status, Task, charges
 from volcano_core.engine.nodes import Mask, NodeState, When
 from volcano_core.engine.placement import Placer
 from volcano_core.engine.policy import Policy
@@ -207,7 +207,7 @@ class VictimSearch:
         if gang not in self._terms:
             size = gang.count(STAYING)
             broken = gang.missing and not gang.was_whole
-            surplus = size if broken else max(gang.count(READY) - gang.min_member, 0)
+            surplus = size if broken else max(gang.ready - gang.min_member, 0)
             self._terms[gang] = surplus, max(size / len(self._tasks), 1)
         return self._terms[gang]
 

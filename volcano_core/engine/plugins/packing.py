@@ -35,11 +35,12 @@ class GpuPlacement(Plugin):
         self._weight = arguments.number("gpu-placement.weight", 1)
         self._spread = arguments.flag("gpu-placement.spread", False)
         self._resource = arguments.text("gpu-placement.resource", GPU)
-        self._weights = {self._resource: 18.0, CPU: 1.0, MEMORY: 1.0, PODS: 0.01}
+        self._weights = {self._resource: 18.0, CPU: 1.0, MEMORY: 1.0}
 
     def score_load(self, load: Load) -> Any:
         half = 50 * self._weight
-        score = weighted_fill(load, self._weights, -half if self._spread else half)
+        weights = self._weights if len(load.request) > 1 else {PODS: 1.0}
+        score = weighted_fill(load, weights, -half if self._spread else half)
         if self._resource not in load.request:
             return score - load.has(self._resource) * half
         return score + (load.before(self._resource) > 0) * (-half if self._spread else half)
@@ -51,4 +52,7 @@ def weighted_fill(load: Load, weights: dict[str, float], scale: float) -> Any:
         (resource, weight) for resource, weight in weights.items() if weight and resource in load.request
     ]
     whole = sum([weight for _, weight in asked])
-    return sum([load.after(resource) * (weight * scale / whole) for resource, weight in asked])
+    score: Any = 0.0
+    for resource, weight in asked:
+        score += load.after(resource) * (weight * scale / whole)
+    return score
