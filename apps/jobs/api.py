@@ -97,9 +97,8 @@ class JobViewSet(ManifestViewSet):
         )
         if seat:
             tenant = seat.tenant
-            check_job(
-                admitted, Allowances(tenant.service_accounts, tenant.priority_classes, tenant.privileged)
-            )
+            allowances = Allowances(tenant.service_accounts, tenant.priority_classes, tenant.privileged)
+            check_job(admitted, allowances, [gateway().scheduler_name])
         return admitted
 
     def _queue(self, manifest: Manifest) -> str:
