@@ -10,7 +10,8 @@ import {
 } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { IconCode, IconMoon, IconSun } from "@tabler/icons-react";
-import { Link, Outlet, NavLink as RouterLink, ScrollRestoration } from "react-router";
+import { useLayoutEffect } from "react";
+import { Link, Outlet, NavLink as RouterLink, useLocation } from "react-router";
 
 import { UserMenu } from "@/features/account/UserMenu";
 import { ConnectionLost, ConnectionState } from "@/features/live/ConnectionState";
@@ -24,6 +25,9 @@ import { PAGES } from "./pages";
 export function Layout() {
   const connection = useLiveConnection();
   const [menuOpen, menu] = useDisclosure();
+  const { pathname } = useLocation();
+  // Only for another page: a filter or a drawer in the address leaves this one where it is.
+  useLayoutEffect(() => void scrollTo({ top: 0 }), [pathname]);
   return (
     <AppShell
       header={{ height: 56 }}
@@ -73,8 +77,6 @@ export function Layout() {
           <Outlet />
         </div>
       </AppShell.Main>
-      {/* By path, so that a filter or a drawer in the address leaves the page where it is. */}
-      <ScrollRestoration getKey={(location) => location.pathname} />
     </AppShell>
   );
 }

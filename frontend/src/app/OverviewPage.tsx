@@ -4,6 +4,7 @@ import { Page } from "@/components/Page";
 import { FairShares } from "@/features/fair-shares/FairShares";
 import { JobDrawer } from "@/features/jobs/JobDrawer";
 import { RecentJobs } from "@/features/jobs/RecentJobs";
+import { useCapacity } from "@/features/overview/api";
 import { ClusterFigures } from "@/features/overview/ClusterFigures";
 import { Notices } from "@/features/overview/Notices";
 import { useQuotas } from "@/features/queues/api";
@@ -15,7 +16,7 @@ export function OverviewPage() {
     <Page title="Overview">
       <Notices />
       <Figures />
-      <QueueTree maxHeight="560px" />
+      <QueueTree capacity={useCapacity()} maxHeight="560px" />
       <Grid>
         <Grid.Col span={{ base: 12, lg: 7 }} display="grid">
           <RecentJobs most={6} />

@@ -1,5 +1,6 @@
 import { Page } from "@/components/Page";
 import { FairShares } from "@/features/fair-shares/FairShares";
+import { useCapacity } from "@/features/overview/api";
 import { Notices } from "@/features/overview/Notices";
 import { QueueTree } from "@/features/queues/QueueTree";
 
@@ -7,7 +8,7 @@ export function QueuesPage() {
   return (
     <Page title="Queues" lead="Use against quota. A queue’s figures include the queues below it.">
       <Notices />
-      <QueueTree maxHeight="max(320px, 100dvh - 270px)" />
+      <QueueTree capacity={useCapacity()} maxHeight="max(320px, 100dvh - 270px)" />
       <FairShares most={50} />
     </Page>
   );

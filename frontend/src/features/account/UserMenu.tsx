@@ -1,5 +1,5 @@
 import { Avatar, Group, Menu, Text, UnstyledButton } from "@mantine/core";
-import { IconChevronDown, IconKey, IconLogout } from "@tabler/icons-react";
+import { IconChevronDown, IconKey, IconLogout, IconUser } from "@tabler/icons-react";
 import { useRef } from "react";
 
 import { csrfToken } from "@/api/client";
@@ -21,7 +21,7 @@ export function UserMenu() {
           <UnstyledButton aria-label={`Account: ${me.username}`}>
             <Group gap={8} wrap="nowrap">
               <Avatar size={30} color="indigo" aria-hidden>
-                {me.username.slice(0, 1).toUpperCase()}
+                <IconUser size={17} stroke={1.8} />
               </Avatar>
               <Text size="sm" fw={500} maw={160} truncate visibleFrom="sm">
                 {me.username}

@@ -54,7 +54,7 @@ function Rows({ shares }: { shares: FairShare[] }) {
       <Table.Thead>
         <Table.Tr>
           <Table.Th>Namespace</Table.Th>
-          <Table.Th w={92} ta="right">
+          <Table.Th w={104} ta="right">
             Now / share
           </Table.Th>
           <Table.Th w="34%">Recent use</Table.Th>

@@ -91,7 +91,7 @@ function JobFacts({ job: { metadata, spec, status, summary } }: { job: Job }) {
         ),
         Submitter: summary.submitter,
         Tenant: summary.tenant,
-        Gang: `${spec.minAvailable || summary.replicas} of ${summary.replicas} pods`,
+        "Gang minimum": `${spec.minAvailable || summary.replicas} of ${summary.replicas} pods`,
         "Asks for": describeRequests(summary.requested).join(", "),
         "Priority class": spec.priorityClassName,
         Submitted: <Ago time={summary.createdAt} />,

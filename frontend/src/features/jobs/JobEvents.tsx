@@ -7,16 +7,20 @@ import { Ago } from "@/components/Time";
 
 import { type JobKey, useJobEvents } from "./api";
 
+const bullet = (color: string) => ({
+  itemBullet: { border: 0, background: `var(--mantine-color-${color}-6)` },
+});
+
 export function JobEvents(job: JobKey) {
   return (
     <Loaded query={useJobEvents(job)} what="the events">
       {({ results }) =>
         results.length > 0 ? (
-          <Timeline active={results.length} bulletSize={12} lineWidth={1}>
+          <Timeline bulletSize={10} lineWidth={1}>
             {results.map((event, index) => (
               <Timeline.Item
                 key={index}
-                color={event.type === "Warning" ? "yellow" : "gray"}
+                styles={bullet(event.type === "Warning" ? "yellow" : "gray")}
                 mt={index && "md"}
               >
                 <Text size="sm" fw={600} lh={1}>

@@ -13,19 +13,22 @@ export function WhyItWaits(job: JobKey) {
         {({ summary, reasons, position, estimatedStart }) => (
           <>
             <Text inherit>{summary}</Text>
-            <List size="sm" mt={4}>
-              {reasons
-                .filter(({ message }) => !summary.includes(message))
-                .map(({ plugin, message }, index) => (
-                  <List.Item key={index}>
-                    {message} ({plugin})
-                  </List.Item>
-                ))}
-            </List>
             <Text size="xs" mt={4}>
               {position && `Number ${position} among the waiting jobs of its queue. `}
               {estimatedStart && `Expected to start ${formatTime(estimatedStart)}.`}
             </Text>
+            {reasons.length > 0 && (
+              <Text component="details" size="xs" mt={4}>
+                <summary style={{ cursor: "pointer" }}>What each rule said</summary>
+                <List size="xs" mt={4}>
+                  {reasons.map(({ plugin, message }, index) => (
+                    <List.Item key={index}>
+                      <b>{plugin}</b>: {message}
+                    </List.Item>
+                  ))}
+                </List>
+              </Text>
+            )}
           </>
         )}
       </Loaded>

@@ -5,19 +5,20 @@ import { Link } from "react-router";
 import type { Quota } from "@/api/types";
 import { DetailsDrawer } from "@/components/DetailsDrawer";
 import { Facts } from "@/components/Facts";
-import { formatAmount, resourceLabel } from "@/lib/resources";
+import { formatAmount, resourceLabel, type Resources } from "@/lib/resources";
 import { jobsUrl } from "@/lib/urls";
 
 import { FigureLabel, QuotaBar } from "./QuotaBar";
 import { StateBadge } from "./StateBadge";
-import { FIGURES, resourcesOf, usageOf } from "./usage";
+import { FIGURES, resourcesOf, type Usage, usageOf } from "./usage";
 
 interface Props {
   quota: Quota | undefined;
+  capacity: Resources | null;
   onOpen: (id: string | null) => void;
 }
 
-export function QueueDrawer({ quota, onOpen }: Props) {
+export function QueueDrawer({ quota, capacity, onOpen }: Props) {
   return (
     <DetailsDrawer
       opened={!!quota}
@@ -51,7 +52,7 @@ export function QueueDrawer({ quota, onOpen }: Props) {
             }}
           />
           {resourcesOf([quota]).map((resource) => (
-            <ResourceUsage key={resource} quota={quota} resource={resource} />
+            <ResourceUsage key={resource} resource={resource} usage={usageOf(quota, resource, capacity)} />
           ))}
         </Stack>
       )}
@@ -59,8 +60,7 @@ export function QueueDrawer({ quota, onOpen }: Props) {
   );
 }
 
-function ResourceUsage({ quota, resource }: { quota: Quota; resource: string }) {
-  const usage = usageOf(quota, resource);
+function ResourceUsage({ resource, usage }: { resource: string; usage: Usage }) {
   return (
     <Stack gap={6}>
       <Divider mb="xs" />

@@ -3,7 +3,7 @@ import { IconAlertTriangleFilled, IconChevronRight } from "@tabler/icons-react";
 import { type CSSProperties, memo } from "react";
 import { Link } from "react-router";
 
-import { formatAmount, formatNumber } from "@/lib/resources";
+import { formatAmount, formatNumber, type Resources } from "@/lib/resources";
 import { jobsUrl } from "@/lib/urls";
 
 import classes from "./QueueRow.module.css";
@@ -43,6 +43,7 @@ export function HeaderRow() {
 interface Props extends TreeRow {
   index: number;
   resource: string;
+  capacity: Resources | null;
   measure: (row: HTMLElement | null) => void;
   onToggle: (id: string) => void;
   onOpen: (id: string) => void;
@@ -50,8 +51,8 @@ interface Props extends TreeRow {
 
 /** Memoised: a push keeps the identity of each quota that it did not change. */
 export const QueueRow = memo(function QueueRow(props: Props) {
-  const { quota, depth, children, expanded, index, resource, measure, onToggle, onOpen } = props;
-  const usage = usageOf(quota, resource);
+  const { quota, depth, children, expanded, index, resource, capacity, measure, onToggle, onOpen } = props;
+  const usage = usageOf(quota, resource, capacity);
   return (
     <div
       role="row"

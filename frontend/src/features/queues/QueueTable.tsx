@@ -1,12 +1,15 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { useCallback, useRef } from "react";
 
+import type { Resources } from "@/lib/resources";
+
 import { HeaderRow, QueueRow } from "./QueueRow";
 import type { TreeRow } from "./tree";
 
 interface Props {
   rows: TreeRow[];
   resource: string;
+  capacity: Resources | null;
   maxHeight: string;
   onToggle: (id: string) => void;
   onOpen: (id: string) => void;

@@ -5,7 +5,7 @@ import { useCallback, useMemo, useState } from "react";
 import { EmptyState } from "@/components/EmptyState";
 import { Loaded } from "@/components/Loaded";
 import { Panel } from "@/components/Panel";
-import { GPU } from "@/lib/resources";
+import { GPU, isGpuModel, type Resources } from "@/lib/resources";
 import { useUrlParam } from "@/lib/useUrlParam";
 
 import { useQuotas } from "./api";
@@ -16,15 +16,25 @@ import { ResourceSwitch } from "./ResourceSwitch";
 import { arrange, matching, withoutCollapsed } from "./tree";
 import { resourcesOf } from "./usage";
 
-export function QueueTree({ maxHeight }: { maxHeight: string }) {
+interface Props {
+  /** The cluster's, where the user may know it. */
+  capacity: Resources | null;
+  maxHeight: string;
+}
+
+export function QueueTree({ capacity, maxHeight }: Props) {
   const quotas = useQuotas();
   const [chosen, choose] = useUrlParam("resource");
   const [opened, open] = useUrlParam("queue");
   const [search, setSearch] = useState("");
   const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set());
 
-  const resources = useMemo(() => resourcesOf(quotas.data ?? []), [quotas.data]);
-  const resource = chosen && resources.includes(chosen) ? chosen : GPU;
+  const resource = chosen || GPU;
+  const resources = useMemo(() => {
+    // A GPU model, or the chosen resource, stays on offer while no queue uses it.
+    const kept = [resource, ...Object.keys(capacity ?? {}).filter(isGpuModel)];
+    return resourcesOf(quotas.data ?? [], ...kept.map((name) => ({ [name]: 0 })));
+  }, [quotas.data, capacity, resource]);
   const tree = useMemo(() => arrange(quotas.data ?? []), [quotas.data]);
   const rows = useMemo(() => withoutCollapsed(matching(tree, search), collapsed), [tree, search, collapsed]);
 
@@ -76,6 +86,7 @@ export function QueueTree({ maxHeight }: { maxHeight: string }) {
             <QueueTable
               rows={rows}
               resource={resource}
+              capacity={capacity}
               maxHeight={maxHeight}
               onToggle={toggle}
               onOpen={open}
@@ -91,7 +102,11 @@ export function QueueTree({ maxHeight }: { maxHeight: string }) {
           )
         }
       </Loaded>
-      <QueueDrawer quota={quotas.data?.find((quota) => quota.id === opened)} onOpen={open} />
+      <QueueDrawer
+        quota={quotas.data?.find((quota) => quota.id === opened)}
+        capacity={capacity}
+        onOpen={open}
+      />
     </Panel>
   );
 }

@@ -12,7 +12,8 @@ const MEANINGS: Record<Figure, string> = {
   guarantee: "Kept free for this queue, even while it is idle.",
   deserved: "Lent out while idle, and taken back when needed.",
   fairShare: "What the queue is entitled to now, given everyone’s demand.",
-  limit: "The most that the queue can get. The bar ends here.",
+  limit:
+    "The most that the queue can get. Without one, the bar ends at the cluster’s size, if you may see that.",
 };
 
 export function QuotaBar({ usage, resource }: { usage: Usage; resource: string }) {

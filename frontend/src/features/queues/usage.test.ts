@@ -23,5 +23,10 @@ test.each<[string, Amounts, Partial<Usage>]>([
   ["without a scheduler the capability is the limit", { capability: 16 }, { limit: 16, fairShare: null }],
 ])("%s", (_, amounts, expected) => {
   const fields = Object.fromEntries(Object.entries(amounts).map(([field, gpu]) => [field, { gpu }]));
-  expect(usageOf(quota("q", fields), "gpu")).toMatchObject(expected);
+  expect(usageOf(quota("q", fields), "gpu", null)).toMatchObject(expected);
+});
+
+test("without a limit the bar ends at the cluster's capacity, where that is known", () => {
+  const usage = usageOf(quota("q", { allocated: { gpu: 8 } }), "gpu", { gpu: 128 });
+  expect(usage).toMatchObject({ limit: null, scale: 128 });
 });

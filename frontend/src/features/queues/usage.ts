@@ -1,7 +1,7 @@
 import type { Quota } from "@/api/types";
-import { CPU, GPU, MEMORY, resourceNames } from "@/lib/resources";
+import { CPU, GPU, MEMORY, resourceNames, type Resources } from "@/lib/resources";
 
-/** One queue's figures for one resource. Null means not set, or not known without a scheduler. */
+/** One queue's figures for one resource. Null means not set, or not reported by a scheduler. */
 export interface Usage {
   used: number;
   /** The part of `used` above the deserved or guaranteed amount, whichever is larger. */
@@ -16,23 +16,25 @@ export interface Usage {
   scale: number;
 }
 
-export function usageOf(quota: Quota, resource: string): Usage {
+/** `capacity` is the cluster's, where the user may know it. */
+export function usageOf(quota: Quota, resource: string, capacity: Resources | null): Usage {
   const used = quota.allocated[resource] ?? 0;
   const waiting = Math.max(0, (quota.requested?.[resource] ?? 0) - used);
   const guarantee = quota.guarantee[resource] ?? null;
   const deserved = quota.deserved[resource] ?? null;
-  const fairShare = quota.fairShare ? (quota.fairShare[resource] ?? 0) : null;
+  const fairShare = quota.fairShare?.[resource] ?? null;
   const limit = quota.limit?.[resource] ?? quota.capability[resource] ?? null;
   const entitled = Math.max(guarantee ?? 0, deserved ?? 0);
   const borrowed = guarantee === null && deserved === null ? 0 : Math.max(0, used - entitled);
   const largest = Math.max(used, entitled, fairShare ?? 0);
-  // Without a limit the bar keeps room to spare, so that it never looks full.
-  const scale = limit === null ? 1.25 * Math.max(largest, used + waiting) : Math.max(largest, limit);
+  // With no known end the bar keeps room to spare, so that it never looks full.
+  const end = limit ?? capacity?.[resource] ?? 1.25 * Math.max(largest, used + waiting);
+  const scale = Math.max(largest, end);
   return { used, borrowed, waiting, guarantee, deserved, fairShare, limit, scale };
 }
 
-/** What there is to choose from: the usual three, and whatever else these queues use or set. */
-export function resourcesOf(quotas: Quota[]): string[] {
+/** What there is to choose from: the usual three, the `others`, and whatever these queues use or set. */
+export function resourcesOf(quotas: Quota[], ...others: Resources[]): string[] {
   const lists = quotas.flatMap((quota) => [
     quota.allocated,
     quota.requested,
@@ -41,7 +43,7 @@ export function resourcesOf(quotas: Quota[]): string[] {
     quota.capability,
     quota.limit,
   ]);
-  return resourceNames([{ [GPU]: 0, [CPU]: 0, [MEMORY]: 0 }, ...lists]);
+  return resourceNames([{ [GPU]: 0, [CPU]: 0, [MEMORY]: 0 }, ...others, ...lists]);
 }
 
 export const FIGURE_LABELS = {
