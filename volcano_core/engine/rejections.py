@@ -1,7 +1,7 @@
 """Why a gang waits. The one record decides what wakes it, what its condition says and how it is explained."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -53,6 +53,16 @@ class Rejection:
         if self.resource and self.missing:
             return f"{self.reason} ({format_quantity(self.resource, self.missing)} missing)"
         return self.reason
+
+
+def merged(rejections: Iterable[Rejection]) -> tuple[Rejection, ...]:
+    """The first for each reason, woken by whatever would wake any of them."""
+    found: dict[str, Rejection] = {}
+    for each in rejections:
+        if (first := found.setdefault(each.reason, each)) is not each:
+            until = min(filter(None, (first.until, each.until)), default=None)
+            found[each.reason] = replace(first, wakes=tuple({*first.wakes, *each.wakes}), until=until)
+    return tuple(found.values())
 
 
 @dataclass(frozen=True, slots=True)

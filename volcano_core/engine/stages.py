@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
 
 
 class Preference(NamedTuple):
-    raw: Scores
+    raw: Scores | Callable[[Mask], Scores]  # A function is given the nodes that fit.
     weight: float
     # Maps raw scores to 0..1, given the lowest and highest among the nodes that fit. None if they are so.
     scale: Callable[[Scores, float, float], Scores] | None = None

@@ -98,6 +98,10 @@ class SchedulingGate(Wire):
     name: str = ""
 
 
+class PodResourceClaim(Wire):
+    name: str = ""
+
+
 class PodSpec(Wire):
     containers: list[Container] = []
     init_containers: list[Container] = []
@@ -114,6 +118,7 @@ class PodSpec(Wire):
     tolerations: list[Toleration] = []
     topology_spread_constraints: list[TopologySpreadConstraint] = []
     scheduling_gates: list[SchedulingGate] = []
+    resource_claims: list[PodResourceClaim] = []
 
 
 class Terminated(Wire):
