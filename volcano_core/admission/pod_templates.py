@@ -1,6 +1,7 @@
 """The common mistakes in a pod template. The API server has the last word when the pod is made."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
@@ -112,9 +113,14 @@ def containers_of(template: Manifest) -> Iterator[tuple[str, Manifest]]:
                     yield f"spec.{group}[{index}]", container
 
 
+@cache
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def _unknown(entries: object, known: str, at: str) -> Iterator[FieldError]:
     if isinstance(entries, dict):
-        for name in sorted(entries.keys() - known.split()):
+        for name in sorted(entries.keys() - _words(known)):
             yield FieldError(f"{at}.{name[:100]}", "unknown field")
 
 

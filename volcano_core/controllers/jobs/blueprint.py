@@ -1,6 +1,7 @@
 """A Job's spec, checked and parsed once for each version of it."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -8,9 +9,10 @@ from typing import Any
 
 import msgspec
 
+from volcano_core.admission.errors import FieldError
 from volcano_core.admission.job_defaults import task_minimum, with_defaults, without_nulls
 from volcano_core.admission.job_plugins import read_plugins
-from volcano_core.admission.job_rules import job_errors
+from volcano_core.admission.job_rules import job_errors, job_warnings
 from volcano_core.objects.jobs import Job, LifecyclePolicy, TaskSpec
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Manifest
@@ -57,17 +59,19 @@ class Blueprint:
         "tasks",
         "total",
         "uid",
+        "warnings",
     )
 
     def __init__(self, job: Job, scheduler_name: str = "volcano") -> None:
         self.namespace, self.name = job.metadata.key
         self.uid = job.metadata.uid
         self.spec = spec = with_defaults(job.spec, scheduler_name)
-        self.problem = "; ".join(map(str, islice(job_errors(self.name, spec), _ERRORS_SHOWN)))
+        self.problem = _summary(job_errors(self.name, spec))
         self.tasks: dict[str, Task] = {}
         self.claims: list[str] = []  # One for each volume.
         self.plugins: dict[str, Any] = {}  # Their arguments, in running order.
         self.minimum = self.total = 0
+        self.warnings = ""
         if self.problem:
             return
         for task in spec.tasks:
@@ -78,6 +82,7 @@ class Blueprint:
             )
             self.total += task.replicas
         self.minimum = spec.min_available
+        self.warnings = _summary(job_warnings(spec))
         self.claims = [
             volume.volume_claim_name or f"{self.name}-pvc-{self.suffix(index)}"
             for index, volume in enumerate(spec.volumes)
@@ -106,6 +111,10 @@ class Blueprint:
     @property
     def selector(self) -> dict[str, str]:
         return {JOB_NAME: self.name, JOB_NAMESPACE: self.namespace}
+
+
+def _summary(errors: Iterable[FieldError]) -> str:
+    return "; ".join(map(str, islice(errors, _ERRORS_SHOWN)))
 
 
 @lru_cache(maxsize=64)  # Jobs come in bursts that share their templates.

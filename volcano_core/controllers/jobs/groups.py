@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
-from volcano_core.controllers.jobs.blueprint import Task
+from volcano_core.controllers.jobs.blueprint import Blueprint, Task
 from volcano_core.controllers.jobs.pods import PARTITION_ID
 from volcano_core.controllers.jobs.roster import Roster
 from volcano_core.objects.jobs import Job
@@ -54,13 +55,20 @@ def by_priority(roster: Roster, priorities: Mapping[str, int]) -> list[Task]:
 
 
 def group_spec(roster: Roster, withheld: frozenset[str], priorities: Mapping[str, int]) -> PodGroupSpec:
-    blueprint = roster.terms.blueprint
+    tasks = [task.name for task in by_priority(roster, priorities) if task.name not in withheld]
+    released = tuple((name, roster.tally(name).departed_successes) for name in tasks)
+    return _group_spec(roster.terms.blueprint, withheld, released)
+
+
+@lru_cache(maxsize=4096)  # Asked for at every event, and it seldom changes.
+def _group_spec(
+    blueprint: Blueprint, withheld: frozenset[str], released: tuple[tuple[str, int], ...]
+) -> PodGroupSpec:
     shares, departed = [], 0
-    for task in by_priority(roster, priorities):
-        if task.name not in withheld:
-            done = roster.tally(task.name).departed_successes
-            shares.append(_Share(task, task.replicas - done, max(task.minimum - done, 0)))
-            departed += done
+    for name, done in released:
+        task = blueprint.tasks[name]
+        shares.append(_Share(task, task.replicas - done, max(task.minimum - done, 0)))
+        departed += done
     size = blueprint.minimum
     if withheld or departed:
         absent = departed + sum(blueprint.tasks[name].minimum for name in withheld)

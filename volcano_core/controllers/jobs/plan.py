@@ -2,12 +2,10 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Literal
 
 from msgspec.structs import replace
 
-from volcano_core.admission.job_rules import job_warnings
 from volcano_core.controllers.jobs import groups, lifecycle
 from volcano_core.controllers.jobs.ledger import Ledger
 from volcano_core.controllers.jobs.lifecycle import FINAL_PHASES, PREEMPTED, Stage
@@ -98,8 +96,8 @@ def plan_job(seen: Observed, now: float) -> Plan:
         stage = stage.noting(sweeps=sweeps, attached=seen.attached)
     if (status := job_status(job, stage, roster, now)) != job.status:
         plan.status = status
-    if not stored.phase and not roster.terms.blueprint.problem:
-        plan.notices += _ignored_settings(seen)
+    if not stored.phase and (warnings := roster.terms.blueprint.warnings):
+        plan.notices.append(Notice("Warning", "IgnoredSettings", warnings))
     return Plan(status, plan.notices, decisive=True) if plan.decisive and plan.status else plan
 
 
@@ -246,11 +244,6 @@ def _explain(stage: Stage, seen: Observed, problem: tuple[str, str] | None, plan
 
 def _is_whole(roster: Roster) -> bool:
     return roster.count("Running", "Succeeded", "Failed") == roster.terms.blueprint.total
-
-
-def _ignored_settings(seen: Observed) -> list[Notice]:
-    warnings = "; ".join(map(str, islice(job_warnings(seen.roster.terms.blueprint.spec), 10)))
-    return [Notice("Warning", "IgnoredSettings", warnings)] if warnings else []
 
 
 def _drop_group(group: PodGroup | None, plan: Plan) -> None:

@@ -1,6 +1,5 @@
 """A job's status, from its stage and its pods."""
 
-import dataclasses
 from typing import Any
 
 import msgspec
@@ -21,7 +20,8 @@ def job_status(job: Job, stage: Stage, roster: Roster, now: float) -> JobStatus:
     """Pods that the stage dooms already count as terminating, which keeps the stored counts true to it."""
     stored, blueprint = job.status, roster.terms.blueprint
     terms = Terms.of(blueprint, stage.phase, stage.version, stage.retries, stage.ledger)
-    if terms != dataclasses.replace(roster.terms, sweeps=[]):  # Dropping spent sweeps changes no count.
+    # Dropping spent sweeps changes no count.
+    if terms.sweeps or (terms.version, terms.stopping) != (roster.terms.version, roster.terms.stopping):
         roster = roster.under(terms)
     since, conditions, duration = (
         stored.state.last_transition_time,
@@ -35,11 +35,11 @@ def job_status(job: Job, stage: Stage, roster: Roster, now: float) -> JobStatus:
     return JobStatus(
         state=JobState(stage.phase, stage.reason, stage.message[:MAX_MESSAGE], since),
         min_available=blueprint.minimum or job.spec.min_available,
-        pending=roster.count("Pending"),
-        running=roster.count("Running"),
-        succeeded=roster.count("Succeeded"),
-        failed=roster.count("Failed"),
-        unknown=roster.count("Unknown"),
+        pending=roster.phases.get("Pending", 0),
+        running=roster.phases.get("Running", 0),
+        succeeded=roster.phases.get("Succeeded", 0),
+        failed=roster.phases.get("Failed", 0),
+        unknown=roster.phases.get("Unknown", 0),
         terminating=roster.terminating,
         task_status_count={name: TaskState(dict(t.phases)) for name, t in roster.tallies.items() if t.phases},
         version=stage.version,

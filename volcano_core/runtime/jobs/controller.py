@@ -185,13 +185,14 @@ class JobController:
     def _on_pods(self, updates: list[Update[Pod]]) -> None:
         for update in updates:
             pod, owner = update.object, _job_of(update.object)
+            matters = update.deleted or not update.old or _facts(update.old) != _facts(pod)
             former = _job_of(update.old) if update.old else None
             if former and (not owner or owner.uid != former.uid):
-                self._place_pod(pod, former, gone=True)
+                self._place_pod(pod, former, gone=True, matters=True)
             if owner:
-                self._place_pod(pod, owner, gone=update.deleted)
+                self._place_pod(pod, owner, gone=update.deleted, matters=matters)
 
-    def _place_pod(self, pod: Pod, owner: OwnerReference, gone: bool) -> None:
+    def _place_pod(self, pod: Pod, owner: OwnerReference, gone: bool, matters: bool) -> None:
         pods = self._pods.setdefault(owner.uid, {})
         pods[pod.metadata.name] = pod
         if gone:
@@ -199,7 +200,7 @@ class JobController:
             if not pods:
                 del self._pods[owner.uid]
         key = pod.metadata.namespace, owner.name
-        if tracked := self._tracked.get(key):
+        if matters and (tracked := self._tracked.get(key)):
             if tracked.uid == owner.uid:
                 tracked.executor.roster.see(pod, gone)
             elif gone:  # An earlier job of the same name has let go of a pod's name.
@@ -262,6 +263,20 @@ class JobController:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _facts(pod: Pod) -> tuple[object, ...]:
+    """All that a plan can depend on. Binding a pod, for one, changes none of it."""
+    metadata, status = pod.metadata, pod.status
+    return (
+        metadata.deletion_timestamp,
+        metadata.annotations,
+        metadata.owner_references,
+        status.phase,
+        status.container_statuses,
+        status.init_container_statuses,
+        status.condition("DisruptionTarget"),
+    )
 
 
 def _job_of(owned: Object) -> OwnerReference | None:
