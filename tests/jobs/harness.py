@@ -40,31 +40,9 @@ class Recorded:
         return await self._cluster.apply(write)
 
 
-class Harness:
+class Client:
     def __init__(self, cluster, namespace):
         self.cluster, self.namespace = cluster, namespace
-        self.recorded = Recorded(cluster, namespace)
-        self._controller_stack, self._stack = AsyncExitStack(), AsyncExitStack()
-
-    async def __aenter__(self):
-        await self._stack.enter_async_context(running(self._admit_groups()))
-        await self.start()
-        return self
-
-    async def __aexit__(self, *_):
-        await self.stop()
-        await self._stack.aclose()
-
-    async def start(self):
-        watches, writer, self.lease = Watches(self.recorded), Writer(self.recorded), Switch()
-        self.controller = JobController(self.recorded, watches, writer, self.lease, "volcano")
-        self._controller_stack.push_async_callback(writer.close)
-        for work in (watches.run(), self.controller.run()):
-            await self._controller_stack.enter_async_context(running(work))
-        await watches.caught_up.wait()
-
-    async def stop(self):
-        await self._controller_stack.aclose()
 
     async def submit(self, manifest):
         manifest = manifest | {"metadata": manifest["metadata"] | {"namespace": self.namespace}}
@@ -138,6 +116,35 @@ class Harness:
     async def settle(self):
         """Long enough for a merged status to be written."""
         await asyncio.sleep(0.6)
+
+
+class Harness(Client):
+    """Runs a Job controller, and admits every PodGroup."""
+
+    def __init__(self, cluster, namespace):
+        super().__init__(cluster, namespace)
+        self.recorded = Recorded(cluster, namespace)
+        self._controller_stack, self._stack = AsyncExitStack(), AsyncExitStack()
+
+    async def __aenter__(self):
+        await self._stack.enter_async_context(running(self._admit_groups()))
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_):
+        await self.stop()
+        await self._stack.aclose()
+
+    async def start(self):
+        watches, writer, self.lease = Watches(self.recorded), Writer(self.recorded), Switch()
+        self.controller = JobController(self.recorded, watches, writer, self.lease, "volcano")
+        self._controller_stack.push_async_callback(writer.close)
+        for work in (watches.run(), self.controller.run()):
+            await self._controller_stack.enter_async_context(running(work))
+        await watches.caught_up.wait()
+
+    async def stop(self):
+        await self._controller_stack.aclose()
 
     async def _admit_groups(self):
         async for _ in self.cluster.watch(kinds.POD_GROUP, Scope(self.namespace)):
