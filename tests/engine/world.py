@@ -60,6 +60,7 @@ class World:
         self.log = []  # Every decision.
         self.autostart = True  # Bound pods run at once.
         self.autoremove = True  # Evicted pods are gone at once.
+        self.refuses_bind = lambda pod: False
         self._uids = itertools.count()
         self.configure(conf, policies)
         self.queue("root", reclaimable=False)
@@ -197,13 +198,18 @@ class World:
             self.now = max(self.now, self.engine.next_cycle)
             cycle = self.engine.cycle(self.now)
             turns += cycle.attempts.total() + ("enqueue" in cycle.seconds)
-            self.log += cycle.decisions
-            for decision in cycle.decisions:
-                self.apply(decision)
+            self.carry_out(cycle.decisions)
         raise AssertionError("the engine never comes to rest")
+
+    def carry_out(self, decisions):
+        self.log += decisions
+        for decision in decisions:
+            self.apply(decision)
 
     def apply(self, decision):
         match decision:
+            case decisions.BindPod(pod) if self.refuses_bind(pod):
+                self.engine.pod_write_failed(pod.metadata.uid, "refused", self.now)
             case decisions.BindPod(pod, node):
                 pod = self.objects[Pod, *pod.metadata.key]
                 assert not pod.spec.node_name, "bound twice"

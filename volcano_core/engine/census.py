@@ -1,7 +1,7 @@
 """Counts, per node, of the placed pods that other pods care about."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ Subject = Selection | Term | HostPort
 ANY_ADDRESS = "*"  # As a HostPort's address: pods that take the port on whichever address.
 
 _MAX_ARRAYS = 512
+_MAX_LABEL_KEYS = 16
 _S = TypeVar("_S", Selection, Term)
 
 
@@ -46,9 +47,11 @@ class Census:
 
     def relabel(self, namespace: str, labels: dict[str, str]) -> list[Selection]:
         """Returns the selections that may now match other pods."""
-        if self.namespace_labels.get(namespace) == labels:
+        if self.namespace_labels.get(namespace, {}) == labels:
             return []
         self.namespace_labels[namespace] = labels
+        if not labels:
+            del self.namespace_labels[namespace]
         affected = [
             s for s in self._selections.users if any(f.namespace_selector != NOTHING for f in s.filters)
         ]
@@ -78,6 +81,10 @@ class Census:
             for port in task.shape.relations.ports:
                 found += (port, port._replace(address=ANY_ADDRESS))
         return found
+
+    def kind(self, task: Task) -> Hashable:
+        """Equal for tasks that can take each other's place: their shape, and the labels that matter."""
+        return (task.shape, frozenset(self.subjects(task))) if self._selections.users else task.shape
 
     @property
     def has_terms(self) -> bool:
@@ -142,6 +149,8 @@ class Census:
         candidates: Iterable[Task] = self._placed()
         if anchor := _anchor(selection):
             if anchor.key not in self._placed_by_label:
+                if len(self._placed_by_label) >= _MAX_LABEL_KEYS:
+                    self._placed_by_label.clear()  # Each key slows every placement, and users choose them.
                 by_value = self._placed_by_label[anchor.key] = {}
                 for task in candidates:
                     if (value := task.pod.metadata.labels.get(anchor.key)) is not None:
@@ -198,10 +207,11 @@ def _anchor(selection: Selection) -> Clause | None:
 
 
 def _carried(task: Task) -> tuple[Term, ...]:
-    relations = task.shape.relations
-    return relations.together + relations.apart + relations.preferences
+    """The terms that bear on other pods too. A required affinity binds only its owner."""
+    return task.shape.relations.apart + task.shape.relations.preferences
 
 
 def _asked(task: Task) -> list[Selection]:
-    spreads = [spread.selection for spread in task.shape.relations.spreads]
-    return [term.selection for term in _carried(task)] + spreads
+    relations = task.shape.relations
+    terms = relations.together + _carried(task)
+    return [term.selection for term in terms] + [spread.selection for spread in relations.spreads]

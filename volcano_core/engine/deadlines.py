@@ -23,16 +23,18 @@ def end_overrun(state: State, gang: Gang) -> list[EvictPod]:
     if limit is None or limit[0] > state.now:
         return []
     why = f"it reached the maximum run time of queue {limit[1]}"
-    return _evict_all(state, gang, "timeout", why, MAX_RUN_TIME_EXCEEDED)
+    return _evict(state, gang, STAYING, "timeout", why, MAX_RUN_TIME_EXCEEDED)
 
 
 def release_part(state: State, gang: Gang) -> list[EvictPod]:
     why = "only a part of its gang could be bound, so that part was released"
-    return _evict_all(state, gang, "release", why, PREEMPTION)
+    return _evict(state, gang, STAYING - {Status.BINDING}, "release", why, PREEMPTION)
 
 
-def _evict_all(state: State, gang: Gang, action: str, why: str, reason: str) -> list[EvictPod]:
-    victims = [task for task in gang.tasks.values() if task.status in STAYING]
+def _evict(
+    state: State, gang: Gang, statuses: frozenset[Status], action: str, why: str, reason: str
+) -> list[EvictPod]:
+    victims = [task for task in gang.tasks.values() if task.status in statuses]
     for task in victims:
         state.change(task, Status.EVICTING, task.node)
     state.stir(gang)

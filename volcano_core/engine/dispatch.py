@@ -56,6 +56,7 @@ class Dispatch:
             self.agendas[action].add(gang, queue)
         else:
             gang.refusal = gang.reported = None
+            self._state.give_up_held(gang)
             self._send_follower(gang)
         if queue and queue.defined.spec.dequeue_strategy == "fifo" and gang.refusal is None:
             self._state.news.signals.add(Advanced(queue))
@@ -105,12 +106,18 @@ class Dispatch:
 
     def _has_room(self, nodes: set[NodeState], waitlist: Waitlist) -> bool:
         shapes, ranker = waitlist.refusal.shapes, self.ranker(waitlist.queue)
-        return len(nodes) > _FEW_NODES or any(
-            node.row >= 0
-            and all(node.free(name, When.SOON) >= amount for name, amount in shape.request.items())
-            and ranker.eligible(shape, waitlist.queue)[node.row]
-            for shape in shapes
-            for node in nodes
+        if waitlist.line[0].hopeless:
+            return False
+        return (
+            not shapes
+            or len(nodes) > _FEW_NODES
+            or any(
+                node.row >= 0
+                and all(node.free(name, When.SOON) >= amount for name, amount in shape.request.items())
+                and ranker.eligible(shape, waitlist.queue)[node.row]
+                for shape in shapes
+                for node in nodes
+            )
         )
 
     def _could_hold(self, nodes: set[NodeState], waitlist: Waitlist) -> bool:

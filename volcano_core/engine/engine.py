@@ -63,10 +63,13 @@ class Engine:
     def pod_write_failed(self, uid: str, message: str, now: float) -> None:
         """The pod keeps its assumed place a little longer, in case the write did happen after all."""
         self._failed_writes.set(uid, now + RETRY_SECONDS)
-        if (task := self.state.tasks.get(uid)) and task.status is Status.BINDING and task.node and message:
+        task = self.state.tasks.get(uid)
+        if message and task and task.status is Status.BINDING and task.node and task.gang:
             self._early.append(
                 ExplainPod(task.pod, "SchedulerError", f"failed to bind to node {task.node.name}: {message}")
             )
+            task.gang.bind_failed_at = now
+            self._watch_part(task.gang, now)
 
     def group_write_failed(self, key: Key, now: float) -> None:
         if gang := self.state.gangs.get(key):
@@ -103,6 +106,8 @@ class Engine:
         self.catch_up(now)
         for gang in self._unreported:
             cycle.decisions += statuses.group_status(self.state, gang)
+            if gang.unenforced:
+                cycle.decisions += statuses.unenforced(gang)
         self._unreported.clear()
         if self._tree_changed:
             cycle.decisions += self.queue_statuses.warnings()
@@ -201,7 +206,7 @@ class Engine:
                 self._unreported[gang] = None
             elif duty is _Duty.END:
                 cycle.decisions += deadlines.end_overrun(state, gang)
-            elif duty is _Duty.RELEASE and self._stuck_in_part(gang):
+            elif duty is _Duty.RELEASE and self._stuck_in_part(gang, now):
                 cycle.decisions += deadlines.release_part(state, gang)
             elif duty is _Duty.REPORT and gang.refusal:
                 cycle.decisions += statuses.unschedulable(state, gang, gang.refusal)
@@ -212,9 +217,19 @@ class Engine:
             for gang in self.dispatch.waitlists.wake_all():
                 self.dispatch.file(gang)
 
-    def _stuck_in_part(self, gang: Gang) -> bool:
-        partly = gang.queue and self.policies.of(gang.queue).partly_placed(gang)
-        return bool(partly and gang.refusal and not gang.was_whole and not gang.counts[Status.PIPELINED])
+    def _stuck_in_part(self, gang: Gang, now: float) -> bool:
+        if gang.was_whole or gang.counts[Status.PIPELINED] or not (gang.placed and gang.queue):
+            return False
+        policy = self.policies.of(gang.queue)
+        # Between two attempts a pod whose binds fail counts as placed, so the gang is never refused.
+        failing = policy.gangs and now < gang.bind_failed_at + 5 * RETRY_SECONDS
+        return failing or bool(gang.refusal and policy.partly_placed(gang))
+
+    def _watch_part(self, gang: Gang, now: float) -> None:
+        if not self._stuck_in_part(gang, now):
+            self._timers.cancel((_Duty.RELEASE, gang))
+        elif (_Duty.RELEASE, gang) not in self._timers:
+            self._timers.set((_Duty.RELEASE, gang), now + deadlines.PARTLY_BOUND_SECONDS)
 
     def _run(self, action: Action, cycle: Cycle) -> None:
         agenda = self.dispatch.agendas[action]
@@ -243,7 +258,4 @@ class Engine:
         still_arriving = len(gang.waiting) < gang.missing and gang.admitted
         if still_arriving or (_Duty.REPORT, gang) not in timers:
             timers.set((_Duty.REPORT, gang), now + PATIENCE_SECONDS)
-        if not self._stuck_in_part(gang):
-            timers.cancel((_Duty.RELEASE, gang))
-        elif (_Duty.RELEASE, gang) not in timers:
-            timers.set((_Duty.RELEASE, gang), now + deadlines.PARTLY_BOUND_SECONDS)
+        self._watch_part(gang, now)

@@ -124,6 +124,7 @@ class Gang:
 
         self.refusal: Refusal | None = None  # Why its last turn ended without everything placed.
         self.scheduled_at: float | None = None
+        self.bind_failed_at = 0.0
         self.hopeless = False  # The nodes could not hold it even if they were empty.
         self.revision = 0  # Rises with each change of its definition or of its tasks' sums.
         self.booked_at: object = None  # All that `booked` was worked out from.
@@ -132,6 +133,7 @@ class Gang:
         self.sent: PodGroupStatus | None = None  # A status that the cluster has not echoed yet.
         self.agreed: PodGroupStatus | None = None  # The status that it was last meant to have.
         self.reported: object = None  # The reason that its owner was last told.
+        self.unenforced: dict[str, bool] = {}  # Its rules that are ignored, and whether its owner knows.
 
     def define(self, group: PodGroup) -> None:
         spec = group.spec

@@ -32,10 +32,12 @@ def explain(engine: Engine, key: Key) -> Explanation | None:
     gang = engine.state.gangs.get(key)
     if gang is None or gang.group is None or gang.queue is None:
         return None
+    if gang.metadata.deletion_timestamp:
+        return Explanation("It is being deleted.", [], None)
+    if gang.phase is GroupPhase.COMPLETED:
+        return Explanation("It has finished.", [], None)
     refusal = engine.dispatch.refusal(gang)
-    position = (
-        None if gang.started or gang.phase is GroupPhase.COMPLETED else _position(engine, gang, gang.queue)
-    )
+    position = None if gang.started else _position(engine, gang, gang.queue)
     if refusal is None:
         if position is None:
             return Explanation("It is not waiting: its pods have been placed.", [], None)

@@ -1,13 +1,17 @@
 """Which of a gang's tasks make up its minimum, and whether any cluster of these nodes could hold that."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations
 
 from volcano_core.engine.gangs import Gang, Task, Template
 from volcano_core.engine.nodes import When
 from volcano_core.engine.ranking import Ranker
 from volcano_core.engine.shapes import Shape
 from volcano_core.engine.state import State
+
+_FEW_CHOICES = 64  # Up to this many ways to choose a minimum, each is tried.
 
 
 def minimal_sets(state: State, ranker: Ranker, gang: Gang, ordered: Sequence[Task]) -> Iterator[list[Task]]:
@@ -16,24 +20,28 @@ def minimal_sets(state: State, ranker: Ranker, gang: Gang, ordered: Sequence[Tas
     if first is None:
         return
     yield first
-    shapes = {task.shape for task in ordered}
-    if len(first) == len(ordered) or len(shapes) == 1:
+    kind = state.census.kind
+    if len(first) == len(ordered) or len(set(map(kind, ordered))) == 1:
         return
-    queue = first[0].queue
-    sizes = {shape: state.share_of_cluster(shape.request) for shape in shapes}
-    smallest_first = sorted(ordered, key=lambda task: sizes[task.shape])
-    tried = [Counter(task.shape for task in first)]
-    for tasks, when in (
-        (ordered, When.SOON),
-        (smallest_first, When.SOON),
-        (ordered, None),
-        (smallest_first, None),
-    ):
-        room = {shape: int(ranker.slots(shape, queue, when).sum()) for shape in shapes}
-        picked = _pick(gang, list(_within(room, tasks)))
-        if picked and (counts := Counter(task.shape for task in picked)) not in tried:
+    tried = [Counter(map(kind, first))]
+    for tasks in _other_orders(state, ranker, ordered, len(first)):
+        picked = _pick(gang, tasks)
+        if picked and (counts := Counter(map(kind, picked))) not in tried:
             tried.append(counts)
             yield picked
+
+
+def _other_orders(
+    state: State, ranker: Ranker, ordered: Sequence[Task], needed: int
+) -> Iterator[Sequence[Task]]:
+    sizes = {shape: state.share_of_cluster(shape.request) for shape in {task.shape for task in ordered}}
+    smallest_first = sorted(ordered, key=lambda task: sizes[task.shape])
+    for when in (When.SOON, None):
+        room = {shape: int(ranker.slots(shape, ordered[0].queue, when).sum()) for shape in sizes}
+        for tasks in (ordered, smallest_first):
+            yield list(_within(dict(room), tasks))
+    if len(ordered) <= _FEW_CHOICES and math.comb(len(ordered), needed) <= _FEW_CHOICES:
+        yield from combinations(ordered, needed)
 
 
 def hopeless(gang: Gang, pods: Iterable[Template], needed: int, capacity: Callable[[Shape], int]) -> bool:

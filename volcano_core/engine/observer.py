@@ -13,9 +13,17 @@ from volcano_core.objects import names
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kubernetes import Namespace, Node, PodDisruptionBudget, PriorityClass, ResourceQuota
 from volcano_core.objects.meta import Object
-from volcano_core.objects.podgroups import GroupPhase, PodGroup
+from volcano_core.objects.podgroups import GroupPhase, PodGroup, PodGroupSpec
 from volcano_core.objects.pods import Pod
-from volcano_core.objects.quantities import CPU, GPU, GPU_MODEL_PREFIX, MEMORY, QuantityError, parse_quantity
+from volcano_core.objects.quantities import (
+    CPU,
+    GPU,
+    GPU_MODEL_PREFIX,
+    MEMORY,
+    QuantityError,
+    excess,
+    parse_quantity,
+)
 from volcano_core.objects.queues import DEFAULT_QUEUE, AnyQueue, NamespaceQueue, Queue, queue_id
 from volcano_core.objects.requests import pod_requests
 from volcano_core.quota.tree import QuotaQueue
@@ -86,6 +94,8 @@ class Observer:
         if deleted or (status in _FINISHED and not group):
             if old:
                 state.remove(old)
+            if node:
+                state.drop_if_unused(node)
             return
         # What this scheduler has decided stands until the cluster has caught up with it.
         if old and (status is Status.PENDING or (old.status is Status.EVICTING and status < Status.EVICTING)):
@@ -100,9 +110,10 @@ class Observer:
         shape = state.shapes.of(pod, pod.metadata.namespace)
         if old:
             state.remove(old)
-        state.add(
-            Task(pod, shape, state.gang((pod.metadata.namespace, group)) if group else None), status, node
-        )
+        gang = state.gang((pod.metadata.namespace, group)) if group else None
+        state.add(Task(pod, shape, gang), status, node)
+        if pod.spec.resource_claims and gang and status is Status.PENDING:
+            gang.unenforced.setdefault("spec.resourceClaims of its pods", False)
 
     def _observed(self, pod: Pod) -> tuple[Status, NodeState | None]:
         status = _BY_PHASE.get(pod.status.phase, Status.UNKNOWN)
@@ -122,6 +133,7 @@ class Observer:
             # Pods that outlast their group go on counting against its queue.
             gang.group = gang.min_resources = gang.sent = gang.agreed = gang.reported = None
             gang.phase = GroupPhase.COMPLETED
+            gang.unenforced.clear()
             gang.revision += 1
             state.stir(gang)
             return
@@ -143,6 +155,9 @@ class Observer:
                 state.news.changed[gang] = None
             return
         gang.define(group)
+        if old or group.status.phase in ("", GroupPhase.PENDING, GroupPhase.INQUEUE):
+            for rule in _unenforced(group.spec):
+                gang.unenforced.setdefault(rule, False)
         gang.priority = self._priority(group)
         self._assign(
             gang, state.tree.queue(queue_id(group.spec.queue or self._remit.default_queue, gang.namespace))
@@ -185,7 +200,7 @@ class Observer:
         for resource, annotation in _OVERSUBSCRIPTION.items():
             if (extra := node.metadata.annotations.get(annotation, "")).isdecimal() and len(extra) < 16:
                 allocatable[resource] = allocatable.get(resource, 0) + int(extra)
-        model = labels.get(self._remit.gpu_model_label)
+        model = current.node and labels.get(self._remit.gpu_model_label)
         gpu_model = GPU_MODEL_PREFIX + model if model else ""
         if gpu_model and allocatable.get(GPU):
             allocatable[gpu_model] = allocatable[GPU]
@@ -196,6 +211,8 @@ class Observer:
         )
         if unchanged and allocatable == current.allocatable:
             return  # Only a heartbeat.
+        if excess(current.allocatable, allocatable):
+            state.news.signals.add(Change.NODES)  # A gang that waits for this node may have become hopeless.
         current.allocatable = allocatable
         if gpu_model != current.gpu_model:
             current.gpu_model = gpu_model
@@ -235,9 +252,7 @@ class Observer:
 
     def _namespace(self, namespace: Namespace, deleted: bool) -> None:
         census, metadata = self._state.census, namespace.metadata
-        if deleted:
-            census.namespace_labels.pop(metadata.name, None)
-        elif affected := census.relabel(metadata.name, metadata.labels):
+        if affected := census.relabel(metadata.name, {} if deleted else metadata.labels):
             self._state.news.signals.update(affected, [Change.NAMESPACES])
 
     def _budget(self, budgets: dict[str, dict[str, _Budget]], budget: _Budget, deleted: bool) -> None:
@@ -260,7 +275,19 @@ def leave_queue(state: State, gang: Gang) -> None:
     del state.gangs_in[queue][gang]
     if not state.gangs_in[queue]:
         del state.gangs_in[queue]
+        if queue.source is None:
+            state.news.queues.add(queue)  # It was in the tree only because a job named it.
     gang.queue, gang.booked_at, gang.booked, gang.announced = None, None, {}, {}
+
+
+def _unenforced(spec: PodGroupSpec) -> list[str]:
+    """The fields that this engine accepts and does not act on."""
+    rules = {
+        "spec.networkTopology": spec.network_topology,
+        "spec.topologyAffinity": spec.topology_affinity,
+        "spec.subGroupPolicy": spec.sub_group_policy,
+    }
+    return [field for field, rule in rules.items() if rule]
 
 
 def _same_marks(old: Object, new: Object) -> bool:

@@ -1,19 +1,19 @@
 """Places a set of tasks all together, or not at all."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from volcano_core.engine.gangs import Status, Task
+from volcano_core.engine.gangs import Status, Task, charges
 from volcano_core.engine.nodes import Mask, NodeState, When
 from volcano_core.engine.ranking import Ranker
-from volcano_core.engine.rejections import Refusal
-from volcano_core.engine.shapes import Shape
+from volcano_core.engine.rejections import Refusal, merged
 from volcano_core.engine.state import State
 from volcano_core.engine.transaction import Transaction
 
-# Packing mixed sizes is NP-hard, so the searches stop after this many steps beyond one pass.
+# Packing mixed sizes is NP-hard, so one turn's searches stop after this many steps beyond one pass each.
 _EXTRA_STEPS = 2000
 _BRANCHES = 8
 _PLACED_AS = {When.NOW: Status.BINDING, When.SOON: Status.PIPELINED}
@@ -26,6 +26,7 @@ class Placer:
         self._state = state
         self.ranker = ranker
         self.transaction = transaction
+        self._extra_steps = _EXTRA_STEPS
 
     def place(self, tasks: Sequence[Task], when: When, held: Mapping[Task, NodeState]) -> Refusal | None:
         """On the nodes that were held for them, or by the scores, or failing that in any way that works."""
@@ -36,73 +37,85 @@ class Placer:
         stuck = self.greedily(tasks, when)
         if not stuck:
             return None
-        one_of_each = {task.shape: task for task in reversed(stuck)}
-        rejections = {
-            r.reason: r for task in one_of_each.values() for r in self.ranker.rejections(task, when)
-        }
         refusal = Refusal(
-            tuple(rejections.values()),
+            merged(r for task in self._one_of_each(stuck) for r in self.ranker.rejections(task, when)),
             frozenset(task.shape for task in tasks),
             stuck[0].pod.metadata.name,
             {task.uid: task.node.name for task in tasks if task.node},
         )
         self.transaction.undo(mark)
-        worth_searching = len(refusal.shapes) > 1 or tasks[0].shape.relations.together
-        if refusal.fitted and worth_searching and self._might_fit(tasks, when):
-            for within in self._domains(tasks, when):
-                if not self.greedily(tasks, when, within):
-                    return None
-                self.transaction.undo(mark)
-            if len(refusal.shapes) > 1 and self._search(tasks, when):
-                return None
-        return refusal
+        return None if refusal.fitted and self._by_searching(tasks, when) else refusal
 
     def greedily(self, tasks: Sequence[Task], when: When, within: Mask | None = None) -> list[Task]:
         """Places what it can, and returns the rest."""
+        kind = self._state.census.kind
         while True:
             stuck: list[Task] = []
-            refused: set[Shape] = set()
+            refused: set[Hashable] = set()
             for task in tasks:
-                if task.shape not in refused and (node := self.ranker.best(task, when, within)):
+                if not (refused and kind(task) in refused) and (node := self.ranker.best(task, when, within)):
                     self.put(task, node, when)
                 else:
-                    refused.add(task.shape)
+                    refused.add(kind(task))
                     stuck.append(task)
             # A task may have been waiting for the company, or the balance, that later ones have brought.
-            if len(stuck) == len(tasks) or not any(
-                s.relations.together or s.relations.spreads for s in refused
-            ):
+            if len(stuck) == len(tasks) or not any(map(_depends_on_order, stuck)):
                 return stuck
             tasks = stuck
 
+    def _one_of_each(self, tasks: Sequence[Task]) -> list[Task]:
+        return list({self._state.census.kind(task): task for task in reversed(tasks)}.values())
+
     def put(self, task: Task, node: NodeState, when: When) -> None:
         self.transaction.move(task, _PLACED_AS[when], node)
-
-    def _might_fit(self, tasks: Sequence[Task], when: When) -> bool:
-        """A quick bound: False is certain."""
-        wanted = Counter(task.shape for task in tasks)
-        return all(self.ranker.slots(shape, tasks[0].queue, when).sum() >= n for shape, n in wanted.items())
 
     def could_ever_fit(self, tasks: Sequence[Task]) -> bool:
         wanted = Counter(task.shape for task in tasks)
         return all(self.ranker.capacity(shape, tasks[0].queue) >= count for shape, count in wanted.items())
 
     def hardest_first(self, tasks: Sequence[Task]) -> Sequence[Task]:
-        shapes = {task.shape for task in tasks}
+        shapes = {task.shape: index for index, task in enumerate(tasks)}
         if len(shapes) == 1:
             return tasks
         choices = {shape: self.ranker.capacity(shape, tasks[0].queue) for shape in shapes}
         sizes = {shape: self._state.share_of_cluster(shape.request) for shape in shapes}
-        return sorted(tasks, key=lambda task: (choices[task.shape], -sizes[task.shape]))
+        return sorted(tasks, key=lambda task: (choices[task.shape], -sizes[task.shape], shapes[task.shape]))
 
     def _place_as_held(self, tasks: Sequence[Task], held: Mapping[Task, NodeState], when: When) -> bool:
         mark = self.transaction.mark()
-        for task in sorted(tasks, key=_seeks_company):
+        for task in sorted(tasks, key=self._company_first):
             if task not in held or not self.ranker.allows(task, held[task], when):
                 self.transaction.undo(mark)
                 return False
             self.put(task, held[task], when)
         return True
+
+    def _by_searching(self, tasks: Sequence[Task], when: When) -> bool:
+        relations = tasks[0].shape.relations
+        # For pods that are all alike and have one such rule at most, the greedy way is the best there is.
+        intricate = len(self._one_of_each(tasks)) > 1 or len(relations.apart) + len(relations.spreads) > 1
+        if not (intricate or relations.together) or not self._might_fit(tasks, when):
+            return False
+        mark = self.transaction.mark()
+        for within in self._domains(tasks, when):
+            if not self.greedily(tasks, when, within):
+                return True
+            self.transaction.undo(mark)
+        tasks = sorted(tasks, key=self._company_first)
+        return intricate and (self._search(tasks, when, tight=True) or self._search(tasks, when, tight=False))
+
+    def _might_fit(self, tasks: Sequence[Task], when: When) -> bool:
+        """A quick bound: False is certain."""
+        usable = np.zeros(len(self._state.table), bool)
+        for shape, count in Counter(task.shape for task in tasks).items():
+            slots = self.ranker.slots(shape, tasks[0].queue, when)
+            if slots.sum() < count:
+                return False
+            usable |= slots > 0
+        return all(
+            self.ranker.room(resource, when)[usable].clip(min=0).sum(dtype=object) >= amount
+            for resource, amount in charges(tasks).items()
+        )
 
     def _domains(self, tasks: Sequence[Task], when: When) -> Iterator[Mask]:
         """For tasks that must share a domain, such as a zone: those that are large enough, smallest first."""
@@ -119,39 +132,59 @@ class Placer:
             if code:
                 yield codes == code
 
-    def _search(self, tasks: Sequence[Task], when: When) -> bool:
-        """Depth first, trying each task's tightest nodes first."""
-        tasks = sorted(tasks, key=_seeks_company)
+    def _search(self, tasks: Sequence[Task], when: When, *, tight: bool) -> bool:
+        """Depth first, trying each task's tightest nodes first, or its roomiest."""
+        kinds = [self._state.census.kind(task) for task in tasks]
         start = self.transaction.mark()
-        trail = [(start, self._tightest(tasks[0], when))]
-        for _ in range(len(tasks) + _EXTRA_STEPS):
-            if not trail:
-                break
-            mark, nodes = trail[-1]
-            self.transaction.undo(mark)
-            if (node := next(nodes, None)) is None:
+        trail = [_Level(start, self._nodes_to_try(tasks[0], when, tight, []), [])]
+        self._extra_steps += len(tasks)
+        while trail and self._extra_steps:
+            level, depth = trail[-1], len(trail)
+            self.transaction.undo(level.mark)
+            if (row := next(level.untried, None)) is None:
                 trail.pop()
                 continue
-            self.put(tasks[len(trail) - 1], node, when)
-            if len(trail) == len(tasks):
+            self._extra_steps -= 1
+            level.excluded.append(row)
+            self.put(tasks[depth - 1], self._state.table.nodes[row], when)
+            if depth == len(tasks):
                 return True
-            trail.append((self.transaction.mark(), self._tightest(tasks[len(trail)], when)))
+            # Where a task has led nowhere, the next one like it would only repeat that.
+            alike = kinds[depth] == kinds[depth - 1] and not _depends_on_order(tasks[depth])
+            excluded = level.excluded[:-1] if alike else []
+            untried = self._nodes_to_try(tasks[depth], when, tight, excluded)
+            trail.append(_Level(self.transaction.mark(), untried, excluded))
         self.transaction.undo(start)
         return False
 
-    def _tightest(self, task: Task, when: When) -> Iterator[NodeState]:
-        table = self._state.table
-        rows = np.flatnonzero(np.isfinite(self.ranker.scores(task, when)))
+    def _nodes_to_try(self, task: Task, when: When, tight: bool, excluded: list[int]) -> Iterator[int]:
+        fits = np.isfinite(self.ranker.scores(task, when))
+        fits[excluded] = False
+        rows = np.flatnonzero(fits)
         room = np.zeros(len(rows))
         for resource in task.shape.request:
-            room += table.column(resource).free[when][rows] / table.total.get(resource, 1)
+            room += self.ranker.room(resource, when)[rows] / float(self._state.table.total.get(resource, 1))
+        room = room if tight else -room
         if len(rows) > _BRANCHES:
             # Among many nodes, those with equal room are very likely interchangeable.
             chosen = np.unique(room, return_index=True)[1]
         else:
             chosen = np.argsort(room, kind="stable")
-        return iter([table.nodes[row] for row in rows[chosen[:_BRANCHES]]])
+        return iter(rows[chosen[:_BRANCHES]].tolist())
+
+    def _company_first(self, task: Task) -> tuple[bool, bool]:
+        """Those that need no company, then those that can be their own."""
+        together = task.shape.relations.together
+        return bool(together), bool(together) and not self._state.census.selects(together[0].selection, task)
 
 
-def _seeks_company(task: Task) -> bool:
-    return bool(task.shape.relations.together)
+class _Level(NamedTuple):
+    """One task in a search."""
+
+    mark: int
+    untried: Iterator[int]
+    excluded: list[int]  # Rows that have been tried, ending with the present one.
+
+
+def _depends_on_order(task: Task) -> bool:
+    return bool(task.shape.relations.together or task.shape.relations.spreads)

@@ -42,17 +42,23 @@ class Ranker:
         """Ties go to the first name."""
         if not len(self._table):
             return None
+        scores = self.ranked(task, when, within)
+        row = scores.argmax()
+        return self._table.nodes[row] if scores[row] > _REFUSED else None
+
+    def ranked(self, task: Task, when: When, within: Mask | None = None) -> Scores:
+        """`scores` with the preferences added."""
         scores = self.scores(task, when, within)
         for plugin in self._policy.preferrers:
-            for raw, weight, scale in plugin.preferences(task):
+            for given, weight, scale in plugin.preferences(task):
+                raw = given(scores > _REFUSED) if callable(given) else given
                 if scale:
                     among = raw[scores > _REFUSED]
                     if not among.size or (low := among.min()) == (high := among.max()):
                         continue
                     raw = scale(raw, low, high)
                 scores = scores + raw * (100 * weight)
-        row = scores.argmax()
-        return self._table.nodes[row] if scores[row] > _REFUSED else None
+        return scores
 
     def allows(self, task: Task, node: NodeState, when: When) -> bool:
         return node.row >= 0 and bool(self.scores(task, when)[node.row] > _REFUSED)
@@ -79,7 +85,7 @@ class Ranker:
         """At most how many pods of the shape each node can take; with no `when`, if it were empty."""
         slots = self.eligible(shape, queue) * np.int64(2**31)
         for resource, amount in shape.request.items():
-            np.minimum(slots, self._room(resource, when) // amount, out=slots)
+            np.minimum(slots, self.room(resource, when) // amount, out=slots)
         return slots.clip(min=0)
 
     def capacity(self, shape: Shape, queue: QuotaQueue) -> int:
@@ -120,7 +126,7 @@ class Ranker:
             count(plugin, verdict)
         candidates = left.copy()
         for resource, amount in shape.request.items():
-            room = self._room(resource, when)
+            room = self.room(resource, when)
             lacking = candidates & (room < amount)
             if nodes := int(np.count_nonzero(lacking)):
                 reason = "node(s) pod number exceeded" if resource == PODS else f"Insufficient {resource}"
@@ -134,7 +140,7 @@ class Ranker:
             count(plugin, verdict)
         return list(found.values())
 
-    def _room(self, resource: str, when: When | None) -> Amounts:
+    def room(self, resource: str, when: When | None) -> Amounts:
         column = self._table.column(resource)
         return column.allocatable if when is None else column.free[when]
 

@@ -29,7 +29,7 @@ class Term(NamedTuple):
 
     selection: Selection
     topology_key: str
-    weight: int = 0  # Zero in a required anti-affinity.
+    weight: int = 0  # Zero if it is required.
 
 
 class Spread(NamedTuple):
@@ -151,7 +151,7 @@ def _relations(pod: Pod, namespace: str) -> Relations:
         )
     relations = Relations(
         tuple(ports),
-        tuple(Term(companions, term.topology_key, 1) for term in likes.required),
+        tuple(Term(companions, term.topology_key) for term in likes.required),
         tuple(map(single, dislikes.required)),
         tuple(
             single(each.pod_affinity_term, sign * each.weight)

@@ -134,6 +134,11 @@ class State:
                 self.news.freed.add(was_on)
             self.news.signals.update(self.census.subjects(task))
 
+    def give_up_held(self, gang: Gang) -> None:
+        if gang.counts[Status.PIPELINED]:
+            for task in [task for task in gang.waiting.values() if task.status is Status.PIPELINED]:
+                self.change(task, Status.PENDING, None)
+
     def reserve(self, task: Task) -> None:
         self._count(task, -1)
         task.reserves = True

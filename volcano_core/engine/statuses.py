@@ -60,6 +60,16 @@ def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[
         yield SetGroupStatus(gang.metadata, status, awaited)
 
 
+def unenforced(gang: Gang) -> Iterator[TellGroup]:
+    """Once for each rule."""
+    if gang.group and (rules := [rule for rule, told in gang.unenforced.items() if not told]):
+        gang.unenforced = dict.fromkeys(gang.unenforced, True)
+        message = (
+            f"This scheduler does not enforce {' or '.join(rules)}: the pods are placed without regard to it."
+        )
+        yield TellGroup(gang.metadata, "RuleNotEnforced", message)
+
+
 def unschedulable(state: State, gang: Gang, refusal: Refusal) -> Iterator[Decision]:
     """Once for each change of reason, and once for each pod that joins the wait."""
     if gang.group is None or (gang.admitted and not gang.tasks):
@@ -76,7 +86,9 @@ def unschedulable(state: State, gang: Gang, refusal: Refusal) -> Iterator[Decisi
         yield from group_status(state, gang, message)
         if not told:
             message = wording.group_message(gang, refusal, nodes, len(gang.waiting))
-            yield TellGroup(gang.metadata, "Unschedulable", message, warning=gang.admitted)
+            yield TellGroup(
+                gang.metadata, "Unschedulable", message, warning=gang.admitted or bool(gang.invalid)
+            )
     cause = wording.cause(refusal, nodes)
     for task in gang.waiting.values():
         if task.pod.spec.scheduling_gates or (task.explained and not changed):

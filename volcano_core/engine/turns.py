@@ -8,7 +8,7 @@ from volcano_core.engine.actions.enqueue import enqueue
 from volcano_core.engine.bookings import ADMITTED_JOBS, RUNNING_JOBS
 from volcano_core.engine.decisions import Cycle, EvictPod
 from volcano_core.engine.dispatch import Dispatch
-from volcano_core.engine.gangs import Gang, Status
+from volcano_core.engine.gangs import Gang
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.rejections import Change, Refusal, Rejection
 from volcano_core.engine.state import State
@@ -29,8 +29,7 @@ class Turns:
         state, queue = self._state, gang.queue
         assert queue
         if refusal := self._stopped(gang, queue):
-            for task in [task for task in gang.waiting.values() if task.status is Status.PIPELINED]:
-                state.change(task, Status.PENDING, None)
+            state.give_up_held(gang)
         else:
             refusal = self._allocate(gang, queue) if gang.admitted else self._enqueue(gang, queue)
         if refusal and not refusal.in_line:

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from volcano_core.objects.pods import Container, Pod, PodSpec, ResourceRequirements
-from volcano_core.objects.quantities import CPU, MEMORY, Resources, add, largest, parse_resources, summed
+from volcano_core.objects.quantities import (
+    CPU,
+    MAX_AMOUNT,
+    MEMORY,
+    Resources,
+    add,
+    largest,
+    parse_resources,
+    summed,
+)
 
 
 def pod_requests(pod: Pod) -> Resources:
@@ -29,7 +38,7 @@ def pod_requests(pod: Pod) -> Resources:
         limits = {name: n for name, n in parse_resources(own.limits).items() if name not in total}
         total |= _pod_level(limits | parse_resources(own.requests))
     add(total, parse_resources(pod.spec.overhead))
-    return {name: amount for name, amount in total.items() if amount}
+    return {name: n if n < MAX_AMOUNT else MAX_AMOUNT for name, n in total.items() if n}
 
 
 def pod_limits(pod: Pod) -> Resources:

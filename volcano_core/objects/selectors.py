@@ -22,7 +22,7 @@ class Clause(NamedTuple):
                 return value is not None
             case "DoesNotExist":
                 return value is None
-            case "Gt" | "Lt" if value is not None:
+            case "Gt" | "Lt" if value is not None and "_" not in value:  # Python would read 1_0 as ten.
                 try:
                     (bound,) = map(int, self.values)
                     return int(value) > bound if self.operator == "Gt" else int(value) < bound

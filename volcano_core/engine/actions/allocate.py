@@ -2,9 +2,9 @@
 
 from bisect import bisect
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import tee
+from itertools import islice, tee
 
 from volcano_core.engine.actions.evict import make_room
 from volcano_core.engine.configuration import Action
@@ -15,14 +15,15 @@ from volcano_core.engine.nodes import NodeState, When
 from volcano_core.engine.placement import Placer
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.ranking import Ranker
-from volcano_core.engine.rejections import Change, Refusal, Rejection
-from volcano_core.engine.shapes import Shape
+from volcano_core.engine.rejections import Change, Refusal, Rejection, merged
+from volcano_core.engine.shapes import UNRELATED
 from volcano_core.engine.state import State
 from volcano_core.engine.transaction import Transaction
 from volcano_core.quota.tree import QuotaQueue
 
 Held = Mapping[Task, NodeState]
 
+_CHOICES_BY_EVICTION = 5  # Each costs a search for victims.
 _LEAVING = Rejection("gang", "waiting for pods that are leaving their nodes", (Change.ANY_ROOM, Change.NODES))
 _UNGATING = Rejection("gate", "its pods' scheduling gates are being removed")
 
@@ -47,7 +48,7 @@ class Allocation:
         self._queue = queue
         self._plan = plan
         self._untried: deque[Task] | None = None
-        self._refused: dict[Shape, Refusal] = {}
+        self._refused: dict[Hashable, Refusal] = {}  # By kind of task.
         self._holding: Refusal | None = None
 
     def turn(self) -> Refusal | None:
@@ -58,7 +59,23 @@ class Allocation:
         gang = self._gang
         # Asked first, since a large gang comes here after each pod that is created.
         ordered = self._candidates() if len(gang.waiting) >= gang.missing else []
-        return self._claim(minimal_sets(self._state, self._ranker, gang, ordered), gang.waiting.values())
+        refusal = self._claim(minimal_sets(self._state, self._ranker, gang, ordered), gang.waiting.values())
+        if refusal and len(ordered) > 1 and (refusal.shapes or len(ordered) > gang.missing):
+            return self._waking_for_any(ordered, refusal)
+        return refusal
+
+    def _waking_for_any(self, tasks: Sequence[Task], refusal: Refusal) -> Refusal:
+        """A refusal tells of one arrangement. Relief for any of the pods may allow another."""
+        kinds = {self._state.census.kind(task): task for task in tasks}.values()
+        if len(kinds) == 1 and tasks[0].shape.relations is UNRELATED:
+            return refusal
+        verdicts = [verdict for task in kinds for _, verdict in self._ranker.task_verdicts(task, When.NOW)]
+        wakes = (Change.ROOM, Change.NODES, *(signal for verdict in verdicts for signal in verdict.wakes))
+        return replace(
+            refusal,
+            rejections=(*refusal.rejections, Rejection("gang", "", wakes)),
+            shapes=refusal.shapes and frozenset(task.shape for task in kinds),
+        )
 
     def _grow(self) -> Refusal | None:
         if self._untried is None:
@@ -69,14 +86,15 @@ class Allocation:
                     self._claim_surplus(task)
         while self._untried:
             task = self._untried.popleft()
-            if task.shape not in self._refused and self._claim_surplus(task):
+            refused = self._refused and self._state.census.kind(task) in self._refused
+            if not refused and self._claim_surplus(task):
                 return None
         refusals = [*self._refused.values(), *filter(None, [self._holding])]
         if not refusals:
             return self._not_enough_pods() if self._gang.waiting else None
         return replace(
             refusals[0],
-            rejections=tuple({r.reason: r for each in refusals for r in each.rejections}.values()),
+            rejections=merged(rejection for each in refusals for rejection in each.rejections),
             shapes=frozenset(shape for each in refusals for shape in each.shapes),
         )
 
@@ -85,7 +103,7 @@ class Allocation:
         if refusal and (task.status is Status.PIPELINED or refusal.rejections == (_UNGATING,)):
             self._holding = refusal
         elif refusal:
-            self._refused[task.shape] = refusal
+            self._refused[self._state.census.kind(task)] = refusal
             return False
         return True
 
@@ -126,7 +144,8 @@ class Allocation:
             refusal = refusal or placer.place(tasks, When.NOW, held)
             if refusal is None or refusal.rejections == (_UNGATING,):
                 return refusal
-            first = first or refusal
+            silent = (replace(rejection, reason="") for rejection in refusal.rejections)
+            first = replace(first, rejections=(*first.rejections, *silent)) if first else refusal
         if first is None:
             return self._not_enough_pods()
         for tasks in soon if self._state.leaving else ():
@@ -137,17 +156,19 @@ class Allocation:
             ):
                 return _holding(first)
         more: list[Rejection] = []
-        feasible = [
+        possible = (
             tasks for tasks in by_eviction if placer.could_ever_fit(tasks) and not _behind_gate(tasks)
-        ]
+        )
+        feasible = list(islice(possible, _CHOICES_BY_EVICTION))
         for tasks in feasible:
-            evictions, more = make_room(self._state, self._policies, placer, self._gang, tasks)
+            evictions, obstacles = make_room(self._state, self._policies, placer, self._gang, tasks)
+            more += obstacles
             if evictions:
                 self._plan += evictions
                 return _holding(first)
         if feasible:
             more += self._collect_room(placer, feasible[0])
-        return replace(first, rejections=(*first.rejections, *more))
+        return replace(first, rejections=merged([*first.rejections, *more]))
 
     def _over_quota(self, tasks: Sequence[Task], when: When) -> Refusal | None:
         rejection = self._policy.quota_rejection(self._gang, tasks, when)
@@ -185,13 +206,13 @@ class Allocation:
     def _not_enough_pods(self) -> Refusal:
         waiting = self._gang.waiting.values()
         if len(waiting) < self._policy.missing(self._gang):
-            reason = "not all of its minimum of pods exist yet"
+            reason = "not all of the pods that it needs exist yet"
         elif any(task.gated for task in waiting):
             reason = "its pods have scheduling gates"
         elif Action.BACKFILL not in self._policy.actions and any(task.shape.best_effort for task in waiting):
             reason = "pods that request nothing need the backfill action"
         else:
-            reason = "not all of a task's minimum of pods exist yet"
+            reason = "one of its tasks does not have its minimum of pods yet"
         return Refusal((Rejection("gang", reason),))
 
 

@@ -1,6 +1,7 @@
 """Kubernetes' scorers, each worth up to 100 times its weight."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,8 @@ class NodeOrder(Plugin):
             return
         if self._pod_affinity and (scores := pod_rules.affinity_scores(state, task)) is not None:
             yield Preference(scores, self._pod_affinity, lambda raw, low, high: (raw - low) / (high - low))
-        if self._spread and (costs := pod_rules.spread_costs(state, task)) is not None:
-            yield Preference(costs, self._spread, lambda raw, low, high: (high + low - raw) / high)
+        if self._spread and not all(spread.required for spread in shape.relations.spreads):
+            yield Preference(partial(pod_rules.spread_scores, state, task), self._spread)
 
     def _about_nodes(self, constraints: Constraints) -> Iterator[Preference]:
         table = self.state.table

@@ -78,17 +78,18 @@ def required_spread(state: State, task: Task) -> Iterator[Verdict]:
         yield Verdict(labelled & (skew > spread.max_skew), reason, (spread.selection,), True)
 
 
-def spread_costs(state: State, task: Task) -> Scores | None:
-    """Higher is worse. A node without one of the labels is worse than any that has them."""
+def spread_scores(state: State, task: Task, fitting: Mask) -> Scores:
+    """From 0 to 1, among the nodes that fit. A node without one of the labels gets nothing."""
     spreads = [spread for spread in task.shape.relations.spreads if not spread.required]
-    if not spreads:
-        return None
     labelled = _labelled(state, spreads)
-    costs = np.zeros(len(state.table))
+    rivals, costs = labelled & fitting, np.zeros(len(state.table))
     for spread in spreads:
-        codes, per_domain, exists = _domains(state, task, spread, labelled)
-        costs += per_domain[codes] * np.log(exists.sum() + 2) + spread.max_skew - 1
-    return np.where(labelled, costs, costs.max(initial=0) + 1)
+        codes, per_domain, _ = _domains(state, task, spread, labelled)
+        domains = np.count_nonzero(np.bincount(codes[rivals]))
+        costs += per_domain[codes] * np.log(domains + 2) + spread.max_skew - 1
+    high = costs[rivals].max(initial=0)
+    scores: Scores = labelled * ((high + costs[rivals].min() - costs) / high if high > 0 else 1.0)
+    return scores
 
 
 def _in_domain(state: State, subject: Subject, key: str, when: When) -> Scores | None:
