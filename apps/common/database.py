@@ -4,7 +4,9 @@ import asyncio
 import fcntl
 import sqlite3
 from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from django.conf import settings
@@ -19,6 +21,9 @@ T = TypeVar("T")
 _MIGRATION_LOCK = 0x766F6C63  # Any number that every process agrees on.
 _DELETE_BATCH = 1000
 
+# Not the loop's own threads: a database that hangs must not hold up the renewal of cluster credentials.
+threads = ThreadPoolExecutor(4, thread_name_prefix="database")
+
 
 @contextmanager
 def borrowed_connection() -> Iterator[None]:
@@ -31,7 +36,8 @@ def borrowed_connection() -> Iterator[None]:
 
 def off_loop(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     async def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.to_thread(borrowed_connection()(function), *args, **kwargs)
+        work = partial(borrowed_connection()(function), *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
 
     return call
 

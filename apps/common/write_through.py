@@ -40,6 +40,8 @@ class WriteThrough:
     admit: Callable[[Manifest, Manifest | None], Manifest]  # Takes the new manifest and the old.
 
     def create(self, body: Manifest, *, dry_run: bool = False) -> bytes:
+        if not body:
+            refuse([FieldError("", f"the body is empty; send a {self.kind.name} as JSON or YAML")])
         manifest: Manifest = self._own_parts(body) | {
             "apiVersion": self.kind.api_version,
             "kind": self.kind.name,

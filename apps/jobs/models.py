@@ -39,6 +39,6 @@ class Job(MirroredObject):
     def reached_from(cls, seat: Seat) -> Q:
         """Jobs that were gone before the tenant got the namespace are the previous owner's history."""
         reached = Q(namespace__in=seat.namespaces, deleted_at=None)
-        for namespace, since in seat.owned_since:
+        for namespace, since in seat.owned_since.items():
             reached |= Q(namespace=namespace, deleted_at__gte=since)
         return Q(namespace__in=seat.namespaces) & reached

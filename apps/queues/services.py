@@ -16,7 +16,7 @@ def require_grant(seat: Seat, namespace: str, key: str, field: str) -> None:
 
     Another tenant's queue gets the same answer as one that does not exist.
     """
-    if key.startswith(f"{namespace}/"):
+    if key.startswith(f"{namespace}/") or key in seat.tenant.queues:
         return
     if not Queue.live().filter(Queue.reached_from(seat), key=key.replace("\0", "?"), namespace="").exists():
         granted = ", ".join(seat.tenant.queues) or "none"

@@ -1,16 +1,14 @@
 """The one permission check. REST, the WebSocket and explanations all read through `Access.restrict`."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from rest_framework import viewsets
 from rest_framework.exceptions import NotFound, PermissionDenied
 
-from apps.tenants.models import Member, OwnedNamespace, Role, Seat
+from apps.tenants.models import Member, Role, Seat
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
@@ -36,7 +34,7 @@ class Access:
         return rows.filter(reached)
 
     def sees(self, namespace: str) -> bool:
-        return self.admin or any(namespace in seat.namespaces for seat in self.seats)
+        return self.admin or any(namespace in seat.owned_since for seat in self.seats)
 
     def require(self, role: Role, namespace: str) -> Seat | None:
         """The seat that gives `role` in the namespace; None for an administrator.
@@ -47,7 +45,7 @@ class Access:
             self.require_admin()
             return None
         for seat in self.seats:
-            if namespace in seat.namespaces:
+            if namespace in seat.owned_since:
                 if not seat.role.includes(role):
                     raise PermissionDenied(f"This takes the role {role} in the tenant {seat.tenant.name}.")
                 return seat
@@ -59,12 +57,15 @@ class Access:
 
 
 def seats_of(user: Any) -> tuple[Seat, ...]:
-    members = list(Member.objects.filter(user=user).select_related("tenant"))
-    owned: dict[int, list[tuple[str, datetime]]] = defaultdict(list)
-    namespaces = OwnedNamespace.objects.filter(tenant__in=[member.tenant_id for member in members])
-    for tenant, name, since in namespaces.order_by("name").values_list("tenant", "name", "since"):
-        owned[tenant].append((name, since))
-    return tuple(Seat(member.tenant, Role(member.role), owned[member.tenant_id]) for member in members)
+    """In one query, since every request asks: a row for each namespace of each of the user's tenants."""
+    rows = Member.objects.filter(user=user).select_related("tenant")
+    owned = {column: F(f"tenant__owned_namespaces__{column}") for column in ("name", "since")}
+    seats: dict[int, Seat] = {}
+    for member in rows.annotate(namespace=owned["name"], since=owned["since"]).order_by("id", "namespace"):
+        seat = seats.setdefault(member.pk, Seat(member.tenant, Role(member.role), {}))
+        if member.namespace:
+            seat.owned_since[member.namespace] = member.since
+    return tuple(seats.values())
 
 
 class RestrictedViewSet(viewsets.GenericViewSet[Any]):

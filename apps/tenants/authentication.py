@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import DatabaseError
+from django.utils import timezone
 from knox.auth import TokenAuthentication
 from knox.models import AuthToken
 from rest_framework.exceptions import AuthenticationFailed
@@ -20,6 +21,10 @@ class BearerAuthentication(TokenAuthentication):  # type: ignore[misc]
         if not token.isalnum():  # knox would fail on bytes that are not text.
             raise AuthenticationFailed("Invalid token.")
         return super().authenticate_credentials(token)
+
+    def _cleanup_token(self, auth_token: Any) -> bool:
+        """Whether it has expired. knox would also sweep the user's other tokens, on every request."""
+        return bool(auth_token.expiry and auth_token.expiry < timezone.now())
 
 
 def token_user(token: bytes) -> User | None:

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -94,8 +93,8 @@ class Seat:
 
     tenant: Tenant
     role: Role
-    owned_since: Sequence[tuple[str, datetime]]
+    owned_since: dict[str, datetime]  # By namespace.
 
     @property
     def namespaces(self) -> list[str]:
-        return [namespace for namespace, _ in self.owned_since]
+        return list(self.owned_since)

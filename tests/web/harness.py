@@ -3,11 +3,13 @@
 import asyncio
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, contextmanager
+from unittest import mock
 
 from django.test import Client
 
-from apps.common import hints
+from apps.common import database, hints
 from apps.common.gateway import Gateway, connect
 from apps.common.projector import Projector
 from apps.jobs.models import Job
@@ -120,6 +122,9 @@ class World:
         self._servers = AsyncExitStack()
         with ExitStack() as stack:
             stack.callback(connect, None)
+            # Threads of its own, so that no write is still under way when the next test starts.
+            threads = stack.enter_context(ThreadPoolExecutor(4))
+            stack.enter_context(mock.patch.object(database, "threads", threads))
             self.run = stack.enter_context(background_loop())
             stack.callback(lambda: self.run(self._servers.aclose()))
             self.run(self._start())

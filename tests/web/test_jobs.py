@@ -95,6 +95,7 @@ REFUSALS = {
     "a priority class": (job(priorityClassName="urgent"), 400, "spec.priorityClassName"),
     "two documents": (yaml.safe_dump_all([job("a"), job("b")]), 400, ""),
     "broken YAML": ("a: [", 400, ""),
+    "nothing": ("", 400, ""),
     "a list": ("[1]", 400, ""),
 }
 
@@ -213,7 +214,7 @@ def test_a_list_takes_as_many_queries_however_long_it_is(member, django_assert_n
     for count in (1, 5):
         for index in range(count):
             member.post(JOBS, job(f"job-{count}-{index}"))
-        with django_assert_num_queries(5):
+        with django_assert_num_queries(3):
             member.get("jobs/")
 
 

@@ -1,5 +1,6 @@
 """`volcano-web up` as users run it, on real servers."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,9 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 import requests
 import yaml
+from celery import Celery
 
 from tests.support import servers
 from tests.support.product import Product
@@ -120,6 +123,12 @@ def test_components_work_as_separate_processes_on_postgresql_and_redis(cluster, 
         admin, member = Api(web), Api(web, "team-member")
         add_team(admin, gpus=2)
 
+        database = stack.enter_context(psycopg.connect(postgres_url, autocommit=True))
+        database.execute("INSERT INTO django_session VALUES ('old', '', '2000-01-01')")
+        with Celery(broker=services["VOLCANO_WEB_REDIS_URL"], fixups=[], set_as_current=False) as broker:
+            broker.send_task("apps.tenants.tasks.forget_expired_credentials")
+        eventually(lambda: not database.execute("SELECT * FROM django_session").fetchall())
+
         def allocated(gpus):
             return lambda message: message["results"][0]["allocated"].get(GPU, 0) == gpus
 
@@ -132,19 +141,31 @@ def test_components_work_as_separate_processes_on_postgresql_and_redis(cluster, 
             cluster.request(
                 "POST", "/apis/batch.volcano.sh/v1alpha1/namespaces/team/jobs", job("second", "team")
             )
-            receive_until(socket, "overview", lambda message: message["jobs"].get("Pending") == 1)
+            receive_until(socket, "overview", lambda message: message["jobs"] == {"Pending": 1, "Running": 1})
             receive_until(socket, "changed", lambda message: "jobs" in message["topics"])
             path = "namespaces/team/jobs/second/explanation/"
             eventually(lambda: member(path)["position"] == 1)
             assert "team" in member(path)["summary"] and GPU in member(path)["summary"]
 
             redis.close()
-            member("namespaces/team/jobs/first/", method="DELETE")
+            database.execute(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE pid <> pg_backend_pid() "
+                "AND backend_type = 'client backend'"
+            )
+            admin("queues/team/", {"spec": {"capability": {GPU: 3}}}, "PATCH")
             member.wait_for_phase("namespaces/team/jobs/second/", "Running")
-            receive_until(socket, "quotas", allocated(1))
+            receive_until(socket, "quotas", allocated(3))
+
             redis.enter_context(servers.redis_server(redis_port))
-            member("namespaces/team/jobs/second/", method="DELETE")
-            receive_until(socket, "quotas", allocated(0))
+            admin("queues/team/", {"spec": {"capability": {GPU: 4}}}, "PATCH")
+            member("namespaces/team/jobs/", job("third", "team"))
+            receive_until(socket, "quotas", allocated(4))
+
+            def hints_flow_again():
+                admin("tenants/team/", {"privileged": False}, "PATCH")
+                return json.loads(socket.recv(timeout=30)).get("topics")
+
+            eventually(hints_flow_again)
 
         assert "volcano_" in requests.get(f"{scheduler.url}/metrics").text
         assert requests.get(f"{scheduler.url}/api/v1/jobs/").status_code == 404

@@ -18,7 +18,7 @@ import uvloop
 from apps.scheduling.insight import LeaderInsight
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, Lease
-from volcano_core.runtime.startup import StartupError, check_cluster, ensure_defaults
+from volcano_core.runtime.startup import StartupError, check_cluster, ensure_defaults, warn_of_unreadable
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 from volcano_web import environment
@@ -46,6 +46,11 @@ def _set_up_logging() -> None:
     for package in ("apps", "volcano_core", "volcano_web"):
         logging.getLogger(package).setLevel(environment.setting("LOG_LEVEL").upper() or logging.INFO)
     logging.getLogger("django.request").setLevel(logging.ERROR)  # A 4xx is the client's news, not ours.
+
+
+async def _freeze_first_list(watches: Watches) -> None:
+    await watches.caught_up.wait()
+    gc.freeze()  # No collection need ever walk those objects again.
 
 
 class Process:
@@ -116,12 +121,13 @@ class Process:
             self._cleanup.push_async_callback(insight.close)
             platform = Platform(options, cluster, watches, insight)
         await self._keep(watches.run())
+        await self._keep(_freeze_first_list(watches))
         await self._cleanup.enter_async_context(serving(endpoints, listener))
 
         if platform:
             await platform.start(endpoints, local_url(listener), self._keep)
         await watches.caught_up.wait()
-        gc.freeze()  # No collection need ever walk the first list again.
+        gc.freeze()  # What Django has loaded lives as long.
         endpoints.ready = True
         print(f"Volcano Web is ready at {local_url(listener)}/", flush=True)
 
@@ -185,8 +191,12 @@ class Process:
             names = ControllerOptions(options.scheduler_names, options.default_queue)
             controllers = Controllers(cluster, watches, writer, lease, names)
             endpoints.collectors.append(controllers.collector)
+            if "scheduler" in options.components:
+                scheduler.local_controllers = lease
             leases.append(lease)
             loops.append(controllers.run)
+        if loops:
+            warn_of_unreadable(watches, writer)
         # At the end the loops stop, then their last writes go out, and only then are the Leases given up.
         for lease in leases:
             await self._keep(lease.run())
