@@ -16,6 +16,7 @@ import msgspec
 
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.engine import insight
+from volcano_core.engine.decisions import SetGroupStatus
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.observer import Remit
 from volcano_core.engine.policies import Sources
@@ -23,12 +24,13 @@ from volcano_core.objects import kinds
 from volcano_core.objects.insight import Explanation, Report
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.meta import Key, Object
+from volcano_core.objects.podgroups import PodGroup
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
 from volcano_core.runtime.scheduler_sources import follow_config_map, follow_files, read_files
 from volcano_core.runtime.scheduler_writes import USAGE_KEY, Applier
 from volcano_core.runtime.watches import Update, Watches
-from volcano_core.runtime.writer import Writer
+from volcano_core.runtime.writer import Leadership, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -70,8 +72,11 @@ class Scheduler:
         self._running = False
         self._leading = self._restoring = False  # As the engine's thread knows it.
         self._sources = Sources()
+        self.local_controllers: Leadership | None = None  # Their Lease, if they run in this process.
         self.collector = SchedulerMetrics(self._gauges)
-        self._applier = Applier(writer, lease, options.scheduler_names[0], self._tell, self.collector.bound)
+        self._applier = Applier(
+            writer, lease, options.scheduler_names[0], self._tell, self.collector.bound, self._hand_over
+        )
         self._objects = [watches.subscribe(kind, self._observed) for kind in _WATCHED]
         if options.conf_file:
             self._configure(read_files(options.conf_file))
@@ -136,8 +141,24 @@ class Scheduler:
         self._inbox.append(message)
         self._wake.set()
 
+    def _hand_over(self, admission: SetGroupStatus) -> bool:
+        """Lets a Job's pods be created without waiting for a write, which the next one may then replace."""
+        owner = admission.group.controller
+        if not (owner and owner.api_version == kinds.JOB.api_version):
+            return False
+        if not (self.local_controllers and self.local_controllers.held):
+            return False
+
+        def admit(group: PodGroup) -> PodGroup | None:
+            same = group.metadata.uid == admission.group.uid
+            return msgspec.structs.replace(group, status=admission.status) if same else None
+
+        self._watches.assume(kinds.POD_GROUP, admission.group.key, admit)
+        return True
+
     def _observed(self, updates: list[Update[Any]]) -> None:
-        self._tell(partial(_observe, [(update.object, update.deleted) for update in updates]))
+        if real := [(update.object, update.deleted) for update in updates if update.raw or update.deleted]:
+            self._tell(partial(_observe, real))
 
     def _configure(self, sources: Sources) -> None:
         def configure(engine: Engine) -> None:

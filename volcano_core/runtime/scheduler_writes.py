@@ -26,7 +26,10 @@ _USAGE_LABELS = {"app": "volcano-scheduler", "component": "fairshare"}
 
 
 class Applier:
-    """Used on the event loop. `tell` runs a function on the engine's thread."""
+    """Used on the event loop. `tell` runs a function on the engine's thread.
+
+    `hand_over` gives an admission straight to whoever awaits it, and says whether it could.
+    """
 
     def __init__(
         self,
@@ -35,11 +38,13 @@ class Applier:
         source: str,
         tell: Callable[[Callable[[Engine], object]], None],
         bound: Callable[[Pod, float], None],
+        hand_over: Callable[[decided.SetGroupStatus], bool],
     ) -> None:
         self._submit = partial(writer.submit, leadership=leadership)
         self._source = source
         self._tell = tell
         self._bound = bound
+        self._hand_over = hand_over
 
     def apply(self, decisions: Iterable[decided.Decision]) -> None:
         # Statuses last, so that they find the urgent writes under way and wait for them.
@@ -72,7 +77,8 @@ class Applier:
                         kinds.POD_GROUP, *group.key, {"metadata": {"uid": group.uid}, "status": fields}
                     )
                     done = partial(self._after_group_status, group)
-                    self._submit([patch], Lane.URGENT if awaited else Lane.STATUS, key=group.uid, done=done)
+                    lane = Lane.URGENT if awaited and not self._hand_over(decision) else Lane.STATUS
+                    self._submit([patch], lane, key=group.uid, done=done)
                 case decided.TellGroup(group, reason, message, warning):
                     self._event(kinds.POD_GROUP, group, "Warning" if warning else "Normal", reason, message)
                 case decided.SetQueueAllocated(queue, allocated, dropped):

@@ -24,7 +24,7 @@ class Update(Generic[T]):
     object: T  # The last state seen, if deleted.
     old: T | None
     deleted: bool
-    raw: bytes  # The whole object as JSON; empty if its deletion was only inferred.
+    raw: bytes  # The whole object as JSON; empty if it is only assumed, or inferred to be gone.
 
 
 Listener = Callable[[list[Update[T]]], None]
@@ -48,6 +48,14 @@ class Watches:
         if listener:
             watch.listeners.append(listener)
         return watch.objects
+
+    def assume(self, kind: Kind[T], key: Key, change: Callable[[T], T | None]) -> None:
+        """Shows this process a change of its own at once. The object's next real version replaces it."""
+        watch = self._watches[kind, EVERYTHING]
+        if (old := watch.objects.get(key)) and (new := change(old)):
+            watch.objects[key] = new
+            for listener in watch.listeners:
+                listener([Update(new, old, False, b"")])
 
     def on_unreadable(self, listener: UnreadableListener) -> None:
         """An object that does not decode is left as it was last read, and reported with the cause."""
