@@ -40,7 +40,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case exceptions.ValidationError():
             return handle_exception(Invalid(_field_errors(error.detail, "")), context)
         case ClusterError(transient=True):
-            message = f"The cluster is not available ({error}). A change may or may not have been made."
+            logger.warning("The cluster is not available: %s", error)
+            message = "The cluster is not available. A change may or may not have been made."
             return Response(Error(message, []), 503, headers={"Retry-After": "2"})
         case ClusterError():
             causes = [FieldError(field, problem) for field, problem in error.causes]
