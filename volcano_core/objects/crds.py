@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from msgspec import inspect
 
-from volcano_core.objects.kinds import COMMAND, JOB, NAMESPACE_QUEUE, POD_GROUP, QUEUE, Kind
+from volcano_core.objects.kinds import (
+    COMMAND,
+    CRON_JOB,
+    JOB,
+    JOB_FLOW,
+    JOB_TEMPLATE,
+    NAMESPACE_QUEUE,
+    POD_GROUP,
+    QUEUE,
+    Kind,
+)
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta
 
 _NUMBER = r"(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
@@ -28,6 +38,9 @@ def definitions() -> list[Manifest]:
         _definition(QUEUE, ["q", "queue-v1beta1"], [parent]),
         _definition(NAMESPACE_QUEUE, ["nq"], [parent, _column("STATE", ".status.state"), age]),
         _definition(COMMAND),
+        _definition(CRON_JOB, ["cronvcjob", "cronvj"]),
+        _definition(JOB_TEMPLATE, ["jt"]),
+        _definition(JOB_FLOW, ["jf"], [_column("Status", ".status.state.phase"), age]),
     ]
 
 

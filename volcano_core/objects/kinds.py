@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from volcano_core.objects import kubernetes
+from volcano_core.objects.cron_jobs import CronJob
+from volcano_core.objects.flows import JobFlow, JobTemplate
 from volcano_core.objects.jobs import Command, Job
 from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroup
@@ -26,6 +28,9 @@ class Kind(Generic[T_co]):
 _SCHEDULING = "scheduling.volcano.sh/v1beta1"
 
 JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "jobs", Job, has_status=True)
+CRON_JOB = Kind("batch.volcano.sh/v1alpha1", "CronJob", "cronjobs", CronJob, has_status=True)
+JOB_FLOW = Kind("flow.volcano.sh/v1alpha1", "JobFlow", "jobflows", JobFlow, has_status=True)
+JOB_TEMPLATE = Kind("flow.volcano.sh/v1alpha1", "JobTemplate", "jobtemplates", JobTemplate, has_status=True)
 COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", Command)
 POD_GROUP = Kind(_SCHEDULING, "PodGroup", "podgroups", PodGroup)
 QUEUE = Kind(_SCHEDULING, "Queue", "queues", Queue, namespaced=False, has_status=True)

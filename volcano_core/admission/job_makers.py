@@ -1,0 +1,93 @@
+"""What the kinds that make Jobs have in common at admission."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+import msgspec
+
+from volcano_core.admission.errors import FieldError, Invalid, convert, refuse, unknown_fields
+from volcano_core.admission.job_defaults import without_nulls
+from volcano_core.admission.jobs import admit_job
+from volcano_core.admission.metadata import annotation_errors, is_dns_subdomain, label_errors
+from volcano_core.objects.jobs import JobSpec
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import Manifest, Object
+from volcano_core.objects.names import SUBMITTER
+
+T = TypeVar("T", bound=Object)
+
+_GENERATED_SUFFIX = "xxxxx"  # As long as what the API server appends to `generateName`.
+_JOB_SPEC_KEYS = ("spec", "jobSpec")
+
+
+def admit_maker(
+    kind: Kind[T],
+    manifest: Manifest,
+    old: Manifest | None,
+    submitter: str,
+    spec_errors: Callable[[str, T], Iterable[FieldError]],
+) -> Manifest:
+    """`spec_errors` gets the object's name too, since it may be yet to be generated."""
+    manifest = _tidied(manifest)
+    written = {key: value for key, value in manifest.items() if key != "status"}
+    maker = convert(written, kind.type)
+    metadata = manifest.get("metadata", {})
+    prefix = metadata.get("generateName")
+    name = maker.metadata.name or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else "")
+    errors = _envelope_errors(kind, written, name, maker)
+    if old is not None:
+        submitter = convert(without_nulls(old), Object).metadata.annotations.get(SUBMITTER, "")
+        if maker.metadata.annotations.get(SUBMITTER, submitter) != submitter:
+            errors = chain(errors, [FieldError(f"metadata.annotations.{SUBMITTER}", "may not be changed")])
+    # Even an invalid object may be relabelled, or lose a finalizer.
+    if old is None or _tidied(old).get("spec") != manifest.get("spec"):
+        errors = chain(errors, spec_errors(name, maker))
+    refuse(errors)
+    if submitter:
+        metadata["annotations"] = maker.metadata.annotations | {SUBMITTER: submitter}
+    return (written if old is None else manifest) | {"apiVersion": kind.api_version, "kind": kind.name}
+
+
+def future_job_errors(name: str, spec: JobSpec, at: str = "") -> Iterator[FieldError]:
+    """Why such a Job would be refused. Its queue need not exist yet. `at` is the parent of `spec`."""
+    try:
+        admit_job({"metadata": {"name": name}, "spec": msgspec.to_builtins(spec)}, queues={}, submitter="")
+    except Invalid as refusal:
+        yield from (moved(error, at) for error in refusal.errors if error.field != "spec.queue")
+
+
+def moved(error: FieldError, at: str) -> FieldError:
+    """An error of a Job, as one of the object that holds its spec below `at`."""
+    inside = at and error.field.startswith("spec")
+    return FieldError(f"{at}.{error.field}", error.message) if inside else error
+
+
+def _envelope_errors(
+    kind: Kind[Object], manifest: Manifest, name: str, maker: Object
+) -> Iterator[FieldError]:
+    for key, expected in (("apiVersion", kind.api_version), ("kind", kind.name)):
+        if manifest.get(key, expected) != expected:
+            yield FieldError(key, f"must be {expected}")
+    if not is_dns_subdomain(name):
+        yield FieldError("metadata.name", "must be lower-case letters, digits, '-' and '.'")
+    yield from label_errors(maker.metadata.labels, "metadata.labels")
+    yield from annotation_errors(maker.metadata.annotations, "metadata.annotations")
+    body = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind", "metadata")}
+    for error in unknown_fields(body, kind.type, ""):
+        yield FieldError(error.field.lstrip("."), error.message)
+
+
+def _tidied(value: Manifest) -> Manifest:
+    """A copy without nulls, but for those that ask for a job plugin, as in `ssh:`."""
+    tidy: Manifest = {}
+    for key, item in value.items():
+        if key == "plugins" and isinstance(item, dict):
+            tidy[key] = {name: [] if arguments is None else arguments for name, arguments in item.items()}
+        elif key == "flows" and isinstance(item, list):
+            tidy[key] = [_tidied(step) if isinstance(step, dict) else step for step in item]
+        elif key in (*_JOB_SPEC_KEYS, "jobTemplate", "patch") and isinstance(item, dict):
+            tidy[key] = _tidied(item)
+        elif item is not None:
+            tidy[key] = without_nulls(item)
+    return tidy
