@@ -73,7 +73,9 @@ def restored(snapshot: Path) -> Iterator[Testbed]:
         shutil.copytree(snapshot, folder / "etcd")
         log = folder / "binds.log"
         with (
-            ControlPlane(folder, crds=False, api_server_flags=audit_flags(log)) as control_plane,
+            ControlPlane(
+                folder, crds=False, open_etcd=True, api_server_flags=audit_flags(log)
+            ) as control_plane,
             _client(control_plane) as client,
             closing(Observer(control_plane, log)) as observer,
         ):

@@ -7,6 +7,7 @@ USAGE = """\
 usage: volcano-web COMMAND [OPTIONS]
 
   up             run the product, on the sandbox or on a real cluster
+  local-cluster  run a real Kubernetes control plane on loopback, with simulated nodes
   crds           print the CustomResourceDefinitions as YAML
   token          print a new API token for a user
   sign-in-link   print a one-time sign-in link for a user
@@ -26,6 +27,13 @@ def main() -> None:
             from volcano_web.process.main import run
 
             sys.exit(run(options))
+        case ["local-cluster", *arguments]:
+            from volcano_web.process.local_cluster_options import parse_local_cluster_options
+
+            wanted = parse_local_cluster_options(arguments)
+            from volcano_web.process import local_cluster
+
+            sys.exit(local_cluster.run(wanted))
         case ["crds", *arguments]:
             _print_crds(arguments)
         case [command, *arguments]:

@@ -54,7 +54,9 @@ def test_verdicts(target, verdict):
 def test_the_observer_counts_refused_binds_as_writes_but_not_as_binds(tmp_path):
     log = tmp_path / "binds.log"
     with (
-        temporary_control_plane(crds=False, api_server_flags=audit_flags(log)) as control_plane,
+        temporary_control_plane(
+            crds=False, open_etcd=True, api_server_flags=audit_flags(log)
+        ) as control_plane,
         Client(control_plane.url, control_plane.token, control_plane.certificate) as client,
     ):
         observer = Observer(control_plane, log)

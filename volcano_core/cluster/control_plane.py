@@ -4,6 +4,7 @@ import json
 import secrets
 import signal
 import ssl
+import subprocess
 import urllib.request
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -23,6 +24,9 @@ _PACKAGES = ("kubernetes-server ==1.34.3", "etcd ==3.4.16")
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Each waits for work that only kube-controller-manager does.
 _ADMISSION_PLUGINS_OFF = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+# Files in the servers' working folder. etcd insists on the form of a host and port.
+_ETCD_SOCKET = "unix://etcd.socket:0"
+_PEER_SOCKET = "unix://etcd-peer.socket:0"
 
 
 def kubernetes_program(name: str) -> Path:
@@ -33,23 +37,33 @@ def kubernetes_program(name: str) -> Path:
 class ControlPlane:
     """Runs while it is entered. Its data, credentials and logs stay in `folder`, for the next start.
 
-    There is no kubelet and no controller manager: pods do not start, and nothing collects the objects of a
-    deleted owner or namespace. etcd's writes are as durable as `folder` is, and any local user can reach it.
+    There is no kubelet, so pods do not start. Only a `complete` one has kube-controller-manager and
+    kube-scheduler; otherwise nothing collects the objects of a deleted owner or namespace. etcd asks for no
+    credentials, so it listens on sockets inside the private folder; `open_etcd` gives it a loopback port.
     """
 
     etcd: Server
     api_server: Server
 
-    def __init__(self, folder: Path, *, crds: bool = True, api_server_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        crds: bool = True,
+        complete: bool = False,
+        open_etcd: bool = False,
+        api_server_flags: Sequence[str] = (),
+    ) -> None:
         self.folder = folder.absolute()
         self.kubeconfig = self.folder / "kubeconfig"
         self.certificate = self.folder / "certificates" / "apiserver.crt"
         self.token = secrets.token_urlsafe()
-        self._port, etcd_port, peer_port = free_ports(3)
+        self._port, etcd_port = free_ports(2)
         self.url = f"https://127.0.0.1:{self._port}"
-        self.etcd_url = f"http://127.0.0.1:{etcd_port}"
-        self._peer_url = f"http://127.0.0.1:{peer_port}"
+        self.etcd_url = f"http://127.0.0.1:{etcd_port}" if open_etcd else _ETCD_SOCKET
         self._crds = crds
+        self._complete = complete
+        self._clients: list[Server] = []
         self._flags = api_server_flags
 
     def __enter__(self) -> Self:
@@ -62,13 +76,18 @@ class ControlPlane:
             self.start_api_server()
             if self._crds:
                 self.install_crds()
+            if self._complete:
+                self._start_clients()
             stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        for name in ("api_server", "etcd"):
-            if server := getattr(self, name, None):
-                server.stop()
+        for server in self._servers():
+            server.stop()
+
+    def check_running(self) -> None:
+        for server in self._servers():
+            server.check_running()
 
     def send(self, method: str, path: str, body: object = None) -> bytes:
         """One blocking call as the administrator; a PATCH is a merge patch. Raises HTTPError."""
@@ -111,7 +130,7 @@ class ControlPlane:
             f"--service-account-signing-key-file={key}",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--allow-privileged=true",
-            f"--disable-admission-plugins={_ADMISSION_PLUGINS_OFF}",
+            *([] if self._complete else [f"--disable-admission-plugins={_ADMISSION_PLUGINS_OFF}"]),
             *self._flags,
         ]
         # It keeps no state, and a graceful stop waits for every open watch.
@@ -138,22 +157,48 @@ class ControlPlane:
             path = f"/apis/{spec['group']}/{spec['versions'][0]['name']}/{spec['names']['plural']}?limit=1"
             self.api_server.wait_until(partial(self.send, "GET", path))
 
+    def _servers(self) -> list[Server]:
+        """Those that were started, in the order in which to stop them."""
+        core = (getattr(self, name, None) for name in ("api_server", "etcd"))
+        return [*self._clients, *filter(None, core)]
+
+    def _start_clients(self) -> None:
+        self._start_client("kube-scheduler")
+        manager = self._start_client(
+            "kube-controller-manager",
+            f"--root-ca-file={self.certificate}",
+            f"--service-account-private-key-file={self.folder / 'service-accounts.key'}",
+            f"--flex-volume-plugin-dir={self.folder / 'volume-plugins'}",  # Or it makes one under /usr.
+            "--kube-api-qps=200",
+            "--kube-api-burst=400",
+        )
+        manager.wait_until(partial(self.send, "GET", "/api/v1/namespaces/default/serviceaccounts/default"))
+
+    def _start_client(self, name: str, *flags: str) -> Server:
+        common = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
+        command: list[str | Path] = [kubernetes_program(name), *common, *flags]
+        self._clients.append(Server(command, self.folder / f"{name}.log", stop_signal=signal.SIGKILL))
+        return self._clients[-1]
+
     def _start_etcd(self) -> None:
         command: list[str | Path] = [
             kubernetes_program("etcd"),
             f"--data-dir={self.folder / 'etcd'}",
             f"--listen-client-urls={self.etcd_url}",
             f"--advertise-client-urls={self.etcd_url}",
-            f"--listen-peer-urls={self._peer_url}",
-            f"--initial-advertise-peer-urls={self._peer_url}",
-            f"--initial-cluster=default={self._peer_url}",
+            f"--listen-peer-urls={_PEER_SOCKET}",
+            f"--initial-advertise-peer-urls={_PEER_SOCKET}",
+            f"--initial-cluster=default={_PEER_SOCKET}",
             "--heartbeat-interval=20",  # A lone member need not wait a second to elect itself.
             "--election-timeout=100",
             f"--quota-backend-bytes={8 << 30}",
         ]
         self.etcd = Server(command, self.folder / "etcd.log")
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        self.etcd.wait_until(lambda: direct.open(f"{self.etcd_url}/health", timeout=5).read())
+        probe: list[str | Path] = [kubernetes_program("etcdctl"), f"--endpoints={self.etcd_url}"]
+        probe += ["endpoint", "health"]
+        self.etcd.wait_until(
+            lambda: subprocess.run(probe, cwd=self.folder, capture_output=True).returncode == 0
+        )
 
     def _write_credentials(self) -> None:
         key = self.folder / "service-accounts.key"

@@ -33,11 +33,12 @@ class Server:
         command: Sequence[str | Path],
         log: Path,
         *,
+        name: str = "",
         env: Mapping[str, str] | None = None,
         user: tuple[int, int] | None = None,  # User and group id.
         stop_signal: signal.Signals = signal.SIGTERM,
     ) -> None:
-        self.name = Path(command[0]).name
+        self.name = name or Path(command[0]).name
         self.log = log
         self._stop_signal = stop_signal
         with log.open("ab") as output:

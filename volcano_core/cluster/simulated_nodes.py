@@ -6,13 +6,14 @@ import math
 import time
 from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from volcano_core.cluster.port import Change, Cluster, ClusterError, Listing, Scope
 from volcano_core.cluster.simulated_pods import NodePod, advance, next_change, resume, status_of
-from volcano_core.objects.kinds import NODE, POD
+from volcano_core.objects.kinds import LEASE, NODE, POD
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, PODS, Quantity
@@ -21,8 +22,11 @@ from volcano_core.objects.writes import Delete, Patch, Write
 logger = logging.getLogger(__name__)
 
 SIMULATED = "volcano.sh/simulated"  # A node label, with the value "true".
+GPU_MODEL = "nvidia.com/gpu.product"
 
 _NOT_READY_TAINT = "node.kubernetes.io/not-ready"
+_READY = {"type": "Ready", "status": "True", "reason": "Simulated"}
+_HEARTBEAT_SECONDS = 10.0
 _CONCURRENT_WRITES = 16
 _RETRY_SECONDS = 1.0
 _MIN_BACK_OFF_SECONDS = 0.05  # Or a command that fails at once would spin.
@@ -41,7 +45,7 @@ def node_manifest(
     resources = {CPU: str(cpu), MEMORY: str(memory), PODS: "110"} | ({GPU: str(gpus)} if gpus else {})
     standard = {SIMULATED: "true", "kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}
     if model:
-        standard["nvidia.com/gpu.product"] = model
+        standard[GPU_MODEL] = model
     return {
         "apiVersion": NODE.api_version,
         "kind": NODE.name,
@@ -49,7 +53,7 @@ def node_manifest(
         "status": {
             "capacity": resources,
             "allocatable": dict(resources),
-            "conditions": [{"type": "Ready", "status": "True", "reason": "Simulated"}],
+            "conditions": [dict(_READY)],
         },
     }
 
@@ -61,10 +65,21 @@ class _Placed:
 
 
 class SimulatedNodes:
-    """A pod takes `start_seconds` to start and `stop_seconds` to stop; restarts back off from the former."""
+    """A pod takes `start_seconds` to start and `stop_seconds` to stop; restarts back off from the former.
 
-    def __init__(self, cluster: Cluster, *, start_seconds: float = 1.0, stop_seconds: float = 1.0) -> None:
+    Give `heartbeats` where kube-controller-manager runs, which evicts the pods of a silent node.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        *,
+        start_seconds: float = 1.0,
+        stop_seconds: float = 1.0,
+        heartbeats: bool = False,
+    ) -> None:
         self._cluster = cluster
+        self._heartbeats = heartbeats
         self._start_seconds = start_seconds
         self._stop_seconds = stop_seconds
         self._nodes: set[str] = set()
@@ -75,6 +90,9 @@ class SimulatedNodes:
         async with asyncio.TaskGroup() as self._tasks:
             self._tasks.create_task(self._follow_nodes())
             self._tasks.create_task(self._follow_pods())
+            while self._heartbeats:
+                await asyncio.sleep(_HEARTBEAT_SECONDS)
+                await asyncio.gather(*(self._send(_heartbeat(name)) for name in self._nodes))
 
     async def _follow_nodes(self) -> None:
         async for batch in self._cluster.watch(NODE, Scope(label_selector=f"{SIMULATED}=true")):
@@ -87,6 +105,8 @@ class SimulatedNodes:
                     self._nodes.discard(node.metadata.name)
                     continue
                 self._nodes.add(node.metadata.name)
+                if self._heartbeats and _was_given_up(change.object):
+                    self._tasks.create_task(self._send(_healthy_again(node)))
                 if any(taint.key == _NOT_READY_TAINT for taint in node.spec.taints):
                     self._tasks.create_task(self._send(_without_not_ready_taint(node)))
             if changed := before ^ self._nodes:
@@ -186,3 +206,19 @@ def _without_not_ready_taint(node: Node) -> Patch:
     taints = [taint for taint in node.spec.taints if taint.key != _NOT_READY_TAINT]
     body = {"metadata": {"resourceVersion": node.metadata.resource_version}, "spec": {"taints": taints}}
     return Patch(NODE, "", node.metadata.name, body)
+
+
+def _heartbeat(node: str) -> Patch:
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")  # The server insists on six decimals.
+    spec = {"holderIdentity": node, "leaseDurationSeconds": 4 * int(_HEARTBEAT_SECONDS), "renewTime": now}
+    return Patch(LEASE, "kube-node-lease", node, {"spec": spec}, manager="simulated-nodes")
+
+
+def _was_given_up(node: bytes) -> bool:
+    """Whether the node controller missed its heartbeats, as it does after the machine has slept."""
+    conditions = msgspec.json.decode(node).get("status", {}).get("conditions", [])
+    return not any(each["type"] == "Ready" and each["status"] != "Unknown" for each in conditions)
+
+
+def _healthy_again(node: Node) -> Patch:
+    return Patch(NODE, "", node.metadata.name, {"status": {"conditions": [_READY]}}, status=True)

@@ -1,0 +1,3 @@
+from volcano_web.cli import main
+
+main()

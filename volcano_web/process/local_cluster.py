@@ -1,0 +1,134 @@
+"""`volcano-web local-cluster`: a real control plane with simulated nodes, and the product running on it."""
+
+import asyncio
+import fcntl
+import logging
+import signal
+import sys
+import urllib.request
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import uvloop
+
+from volcano_core.cluster.control_plane import ControlPlane
+from volcano_core.cluster.kubernetes import KubernetesCluster
+from volcano_core.cluster.processes import Server, ServerError, free_ports
+from volcano_core.cluster.simulated_nodes import GPU_MODEL, SimulatedNodes, node_manifest
+from volcano_web import environment
+from volcano_web.process.local_cluster_options import LocalClusterOptions
+
+_NODES = "/api/v1/nodes"
+_OURS = "app.kubernetes.io/managed-by"  # Tells our objects from those that the user adds.
+_MANAGER = "volcano-web-local-cluster"
+_OUR_OBJECTS = f"?labelSelector={_OURS}%3D{_MANAGER}"
+
+
+def run(options: LocalClusterOptions) -> int:
+    """Runs until SIGTERM or SIGINT, and returns the exit status."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = environment.data_dir() / "local-cluster"
+    try:
+        with ExitStack() as stack:
+            stack.enter_context(_locked(folder))
+            plane = stack.enter_context(ControlPlane(folder, complete=True))
+            checks = [plane.check_running]
+            _set_nodes(plane, options)
+            if not options.bare:
+                checks.append(stack.enter_context(_product(plane, options.up_arguments)).check_running)
+            stack.callback(_ignore_signals)
+            uvloop.run(_simulate(plane.kubeconfig, checks))
+    except KeyboardInterrupt:
+        pass
+    except (ServerError, OSError) as error:
+        print(f"volcano-web local-cluster: {error}", *getattr(error, "__notes__", []), file=sys.stderr)
+        return 1
+    return 0
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OSError(
+                f"one is already running in {folder}; give another its own VOLCANO_WEB_DATA_DIR"
+            ) from None
+        yield
+
+
+def _ignore_signals() -> None:
+    """A second Ctrl-C must not cut the stop short."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _set_nodes(plane: ControlPlane, options: LocalClusterOptions) -> None:
+    """Nodes of an earlier start keep their pods, taints and added labels."""
+    names = [f"node-{number}" for number in range(1, options.nodes + 1)]
+    earlier = {node["metadata"]["name"] for node in plane.request("GET", _NODES + _OUR_OBJECTS)["items"]}
+    for name in earlier.difference(names):
+        plane.send("DELETE", f"{_NODES}/{name}")
+    for name in names:
+        node = node_manifest(
+            name,
+            cpu=options.cpu,
+            memory=options.memory,
+            gpus=options.gpus,
+            model=options.gpu_model if options.gpus else "",
+            labels={_OURS: _MANAGER},
+        )
+        if name not in earlier:
+            plane.send("POST", _NODES, node)
+            continue
+        stored = plane.request("GET", f"{_NODES}/{name}")["metadata"]["labels"]
+        stored.pop(GPU_MODEL, None)
+        node["metadata"]["labels"] = stored | node["metadata"]["labels"]
+        plane.send("PUT", f"{_NODES}/{name}/status", node)
+
+
+@contextmanager
+def _product(plane: ControlPlane, arguments: Sequence[str]) -> Iterator[Server]:
+    [port] = free_ports(1)
+    command = [
+        sys.executable,
+        "-m",
+        "volcano_web",
+        "up",
+        f"--kubeconfig={plane.kubeconfig}",
+        f"--port={port}",
+    ]
+    command += ["--components=scheduler,controllers", *arguments]
+    with Server(command, plane.folder / "volcano-web.log", name="volcano-web up") as product:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        product.wait_until(
+            lambda: direct.open(f"http://127.0.0.1:{port}/readyz", timeout=5).read() is not None
+        )
+        print(f"Metrics are at http://127.0.0.1:{port}/metrics", file=sys.stderr)
+        yield product
+
+
+async def _simulate(kubeconfig: Path, checks: Sequence[Callable[[], None]]) -> None:
+    """Serves the nodes until a signal arrives or a server ends."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    cluster = KubernetesCluster(kubeconfig)
+    nodes = asyncio.create_task(SimulatedNodes(cluster, heartbeats=True).run())
+    stopped = asyncio.create_task(stopping.wait())
+    print(f"The cluster is ready; logs are in {kubeconfig.parent}. Its kubeconfig:", file=sys.stderr)
+    print(kubeconfig, flush=True)
+    try:
+        while not (await asyncio.wait([nodes, stopped], timeout=2, return_when=asyncio.FIRST_COMPLETED))[0]:
+            for check in checks:
+                check()
+        if nodes.done():
+            nodes.result()
+    finally:
+        nodes.cancel()
+        await asyncio.wait([nodes])
+        await cluster.close()

@@ -1,0 +1,83 @@
+"""The command line of `volcano-web local-cluster`."""
+
+import argparse
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from volcano_core.objects.quantities import CPU, MEMORY, QuantityError, parse_quantity
+from volcano_web.process.options import parse_options
+
+_MAX_NODES = 1000
+_MAX_GPUS = 1024
+# The options of `up` that shape scheduling, with how each value is read. The product runs in another folder.
+_HANDED_ON: dict[str, tuple[str, Callable[[str], object]]] = {
+    "--scheduler-conf": ("FILE", lambda text: Path(text).absolute()),
+    "--scheduler-configmap": ("NS/NAME[:KEY]", str),
+    "--scheduler-name": ("NAME", str),
+    "--default-queue": ("NAME", str),
+    "--node-selector": ("KEY:VALUE", str),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class LocalClusterOptions:
+    nodes: int
+    cpu: str
+    memory: str
+    gpus: int
+    gpu_model: str
+    bare: bool
+    up_arguments: list[str]
+
+
+def parse_local_cluster_options(arguments: list[str]) -> LocalClusterOptions:
+    parser = argparse.ArgumentParser(
+        "volcano-web local-cluster",
+        description="Runs a real Kubernetes control plane on loopback, with simulated nodes and Volcano Web's "
+        "scheduler, controllers and webhooks. Prints the path of its kubeconfig.",
+    )
+    add = parser.add_argument
+    default = " (default: %(default)s)"
+    add("--nodes", type=_count(_MAX_NODES), default=4, metavar="N", help="how many nodes" + default)
+    add("--cpu", type=_amount(CPU), default="32", metavar="AMOUNT", help="for each node" + default)
+    add("--memory", type=_amount(MEMORY), default="256Gi", metavar="AMOUNT", help="for each node" + default)
+    add("--gpus", type=_count(_MAX_GPUS), default=8, metavar="N", help="for each node" + default)
+    add("--gpu-model", type=_label_value, default="A100", metavar="NAME", help="their label" + default)
+    add("--bare", action="store_true", help="Kubernetes and the CRDs only: do not run Volcano Web on it")
+    handed_on = parser.add_argument_group("as for `volcano-web up`")
+    for flag, (metavar, read) in _HANDED_ON.items():
+        handed_on.add_argument(flag, dest=flag, type=read, action="append", default=[], metavar=metavar)
+    given = vars(parser.parse_args(arguments))
+    up_arguments = [f"{flag}={value}" for flag in _HANDED_ON for value in given.pop(flag)]
+    if up_arguments and given["bare"]:
+        parser.error(f"{up_arguments[0].split('=')[0]} has no effect with --bare")
+    parse_options(up_arguments)  # Refuses a bad one before any server starts.
+    return LocalClusterOptions(**given, up_arguments=up_arguments)
+
+
+def _count(most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (re.fullmatch(r"[0-9]{1,9}", text) and int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a number from 0 to {most}")
+        return int(text)
+
+    return read
+
+
+def _amount(resource: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        try:
+            parse_quantity(resource, text)
+        except QuantityError as error:
+            raise argparse.ArgumentTypeError(error.problem) from error
+        return text.strip()
+
+    return read
+
+
+def _label_value(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", text, re.ASCII):
+        raise argparse.ArgumentTypeError("must be a label value: up to 63 letters, digits, '-', '_' and '.'")
+    return text
