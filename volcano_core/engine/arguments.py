@@ -1,7 +1,7 @@
 """The arguments of a plugin or action, which may be typed or given as strings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -40,6 +40,12 @@ class Arguments:
 
     def reject(self, name: str, problem: str) -> None:
         self._wrong.append(f"argument {name} {problem}; its default applies")
+
+    def without_effect(self, names: Iterable[str]) -> None:
+        """For those that Volcano knows, and that nothing has read."""
+        idle = [name for name in names if name in self._given and name not in self._read]
+        self._read.update(idle)
+        self._wrong += [f"argument {name} has no effect" for name in idle]
 
     @property
     def problems(self) -> list[str]:

@@ -68,7 +68,11 @@ def parse_configuration(text: bytes) -> Configuration:
         if len(documents) != 1:
             raise ConfigurationError(f"expected one YAML document, found {len(documents)}")
         file = convert(documents[0], _File)
-        problems = [f"unknown key {key}" for key in documents[0] if key not in _File.__struct_fields__]
+        problems = [
+            "key metrics has no effect" if key == "metrics" else f"unknown key {key}"
+            for key in documents[0]
+            if key not in _File.__struct_fields__
+        ]
         for tier in documents[0].get("tiers") or ():
             problems += [f"unknown key tiers[].{key}" for key in tier if key != "plugins"]
         tiers = tuple(
@@ -81,7 +85,8 @@ def parse_configuration(text: bytes) -> Configuration:
         if hierarchical_drf and any(entry.name == "proportion" for entry in entries):
             raise ConfigurationError("tiers: proportion and drf with enableHierarchy exclude each other")
     arguments = {entry.name.lower(): entry.arguments or {} for entry in reversed(file.configurations or [])}
-    problems += [f"configurations: unknown action {name}" for name in arguments if name not in set(Action)]
+    known = {*Action, *_UNSUPPORTED_ACTIONS}
+    problems += [f"configurations: unknown action {name}" for name in arguments if name not in known]
     actions = None if file.actions is None else _actions(file.actions, problems)
     return Configuration(actions, tiers, arguments, tuple(problems))
 

@@ -92,7 +92,7 @@ class Engine:
         ):
             return -math.inf
         due = (self._timers.next, self._failed_writes.next, self.queue_statuses.due, self.fair_shares.due)
-        return min(*due, self._watchdog)
+        return min(*due, self.state.retries.due, self._watchdog)
 
     def cycle(self, now: float) -> Cycle:
         cycle, started = Cycle(self._early), self._stopwatch()
@@ -131,6 +131,8 @@ class Engine:
         news.signals.update(
             Eased(each, name) for queue, names in easing.items() for each in queue.path for name in names
         )
+        state.holdings.note(news.changed)
+        news.signals.update(state.retries.signals(bool(news.freed or news.stirred or news.accounts), now))
         self.fair_shares.record(news.accounts)
         self.queue_statuses.changed(each for queue, _ in news.accounts for each in queue.path)
         for gang in news.stirred:

@@ -9,6 +9,7 @@ from volcano_core.engine.policies import Policies
 from volcano_core.engine.state import State
 from volcano_core.objects.insight import NamespaceFigures
 from volcano_core.objects.meta import Key
+from volcano_core.objects.quantities import CPU, MEMORY, PODS
 from volcano_core.quota.tree import QuotaQueue
 
 
@@ -30,7 +31,7 @@ class FairShares:
         if plugin := self._storing():
             self._restored, self._saved_at = plugin.store, self._state.now
             if text:
-                self._state.usage.load(text, plugin.half_life)
+                self._state.usage.load(text, plugin.half_life, self._scale)
                 queues = self._state.tree.queues
                 known = [
                     (queues[id], namespace) for id, namespace in self._state.usage.entries if id in queues
@@ -55,7 +56,7 @@ class FairShares:
         if self._restored and now >= self.due:
             self._saved_at = now
             self._state.usage.forget_spent(now)
-            yield SaveUsage(self._restored, self._state.usage.dump(now))
+            yield SaveUsage(self._restored, self._state.usage.dump(now, self._scale))
 
     def figures(self) -> Iterator[NamespaceFigures]:
         state = self._state
@@ -78,6 +79,12 @@ class FairShares:
                         usage.at(state.now) if usage else 0.0,
                         plugin.half_life,
                     )
+
+    def _scale(self, id: str) -> int:
+        """Volcano stores GPUs and other scalars in thousandths."""
+        queue = self._state.tree.queues.get(id) or QuotaQueue(id)
+        plugin = (self._plugin(queue) if queue.source else None) or self._storing()
+        return 1 if plugin and plugin.resource(queue) in (CPU, MEMORY, PODS) else 1000
 
     def _plugin(self, queue: QuotaQueue) -> FairShare | None:
         return self._policies.of(queue).fair_share or self._policies.base.fair_share

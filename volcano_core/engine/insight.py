@@ -6,11 +6,11 @@ from volcano_core.engine import wording
 from volcano_core.engine.bookings import RUNNING_JOBS, WAITING_JOBS
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.gangs import Gang
-from volcano_core.engine.policies import GLOBAL_POLICY
 from volcano_core.objects.insight import Explanation, QueueFigures, Reason, Report
 from volcano_core.objects.meta import Key
 from volcano_core.objects.podgroups import GroupPhase
 from volcano_core.objects.quantities import format_quantity
+from volcano_core.objects.queues import GLOBAL_POLICY
 from volcano_core.quota.tree import Measure, QuotaQueue
 
 

@@ -7,10 +7,8 @@ from volcano_core.engine.configuration import Action, Configuration, Configurati
 from volcano_core.engine.policy import Policy
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION, READY_MADE_POLICIES
 from volcano_core.engine.state import State
-from volcano_core.objects.queues import policy_name
+from volcano_core.objects.queues import GLOBAL_POLICY, policy_name
 from volcano_core.quota.tree import QuotaQueue
-
-GLOBAL_POLICY = "volcano-scheduler"  # Lets a child opt out of its parent's policy.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +36,7 @@ class Policies:
         else:
             self._good = {name: good for name, text in texts.items() if (good := self._parse(name, text))}
         self._state.observers.clear()
+        self._state.leaving_observers.clear()
         self.base = Policy("", self._good[GLOBAL_POLICY], self._state, None)
         self.named = {
             name: self.base if name == GLOBAL_POLICY else Policy(name, configuration, self._state, self.base)

@@ -9,50 +9,24 @@ from volcano_core.engine.configuration import PREEMPTING, RECLAIMING, Action, Co
 from volcano_core.engine.gangs import STAYING, Gang, Task, charges
 from volcano_core.engine.nodes import When
 from volcano_core.engine.plugins.fairshare import FairShare
-from volcano_core.engine.plugins.ordering import GangPlugin
+from volcano_core.engine.plugins.ordering import GangPlugin, Priority
 from volcano_core.engine.plugins.quota import QuotaPlugin
-from volcano_core.engine.plugins.registry import plugin_class
+from volcano_core.engine.plugins.registry import build_plugin
 from volcano_core.engine.rejections import Rejection, quota_rejection
 from volcano_core.engine.stages import Plugin
 from volcano_core.engine.state import State
-from volcano_core.quota.model import Rank
+from volcano_core.objects.quantities import Resources
+from volcano_core.quota.model import Rank, Shortfall
+from volcano_core.quota.tree import QuotaQueue
 
-# Volcano's other switches belong to stages that this engine does not leave to plugins.
-_FIXED_SWITCHES = frozenset(
-    [
-        "JobPipelined",
-        "JobStarving",
-        "Preemptive",
-        "BestNode",
-        "TargetJob",
-        "ReservedNodes",
-        "Victim",
-        "Overused",
-        "HyperNodeOrder",
-        "HyperNodeGradient",
-        "SubJobReady",
-        "SubJobPipelined",
-        "SubJobOrder",
-        "ClusterOrder",
-    ]
-)
-_SWITCHES = _FIXED_SWITCHES | frozenset(
-    [
-        "JobOrder",
-        "TaskOrder",
-        "QueueOrder",
-        "JobReady",
-        "JobEnqueued",
-        "Predicate",
-        "NodeOrder",
-        "Preemptable",
-        "Reclaimable",
-        "Allocatable",
-        "Hierarchy",
-    ]
-)
+_IDLE_ACTION_ARGUMENTS = (
+    "predicateErrorCacheEnable", "maxDomains", "enableTopologyAwarePreemption", "topologyAwarePreemptWorkerNum",
+    "minCandidateNodesPercentage", "minCandidateNodesAbsolute", "maxCandidateNodesAbsolute",
+)  # fmt: skip
 
 Listed = tuple[Plugin, PluginEntry]
+
+_SERVES: dict[tuple[type, Any], bool] = {}  # Asking a Protocol is slow.
 
 
 class Policy:
@@ -67,8 +41,10 @@ class Policy:
             listed = self.actions
             self.actions = tuple(a for a in dict.fromkeys(base.actions + listed) if a in listed)
         self.evicting = [action for action in self.actions if action in PREEMPTING + RECLAIMING]
-        self.reclaims = any(action in RECLAIMING for action in self.actions)
-        self.whole_gangs = {action: self._allows_whole_gangs(action, configuration) for action in Action}
+        self.preempts = any(action in PREEMPTING for action in self.actions)
+        self.whole_gangs: dict[Action, bool] = {
+            action: self._allows_whole_gangs(action, configuration, base) for action in Action
+        }
 
         tiers = [
             [each for e in tier if (each := self._build(e, state, base))] for tier in configuration.tiers
@@ -95,10 +71,13 @@ class Policy:
         self.quota: QuotaPlugin | None = next(iter(_serving(quotas, QuotaPlugin)), None)
         self.orders_queues = bool(_serving(quotas[:1], QuotaPlugin, "QueueOrder"))
         self.limits_placement = bool(_serving(quotas[:1], QuotaPlugin, "Allocatable"))
-        self.entitles_queues = bool(_serving(quotas[:1], QuotaPlugin, "Reclaimable"))
+        entitles_queues = bool(_serving(quotas[:1], QuotaPlugin, "Reclaimable"))
+        self.reclaims = entitles_queues and any(action in RECLAIMING for action in self.actions)
 
         self.gangs = bool(_serving(plugins, GangPlugin, "JobReady"))
-        self._job_orders = _serving(plugins, (stages.OrdersJobs, stages.OrdersNamespaces), "JobOrder")
+        own = [each for tier in tiers for each in tier]
+        self._job_orders = _serving(own, (stages.OrdersJobs, stages.OrdersNamespaces), "JobOrder")
+        self.by_priority = any(isinstance(each, Priority) for each in self._job_orders)
         self._job_keys: list[Callable[[Gang], Any]] = [
             each.job_key for each in self._job_orders if hasattr(each, "job_key")
         ]
@@ -120,15 +99,24 @@ class Policy:
     def partly_placed(self, gang: Gang) -> bool:
         return bool(gang.placed and self.missing(gang) and gang.count(STAYING))
 
-    def quota_rejection(
-        self, gang: Gang, tasks: Sequence[Task], when: When, gpu_model: str = ""
-    ) -> Rejection | None:
-        if not (self.quota and self.limits_placement):
-            return None
-        need = charges([task for task in tasks if not task.reserves], gpu_model)
-        shielded = charges([task for task in tasks if task.shielded or gang.unevictable], gpu_model)
-        shortfall = self.quota.shortfall(tasks[0].queue, need, shielded, when)
-        return quota_rejection(self.quota.name, shortfall) if shortfall else None
+    def surplus(self, gang: Gang) -> int:
+        """How many pods the gang can lose and go on. One that never was whole has nothing to keep."""
+        if not self.gangs or (not gang.was_whole and gang.missing):
+            return gang.count(STAYING)
+        return max(gang.ready - gang.min_member, 0)
+
+    def shortfall(
+        self, queue: QuotaQueue, need: Resources, shielded: Resources, when: When
+    ) -> Shortfall | None:
+        return (
+            self.quota.shortfall(queue, need, shielded, when)
+            if self.quota and self.limits_placement
+            else None
+        )
+
+    def quota_rejection(self, gang: Gang, tasks: Sequence[Task], when: When) -> Rejection | None:
+        shortfall = self.shortfall(tasks[0].queue, *quota_need(gang, tasks), when)
+        return quota_rejection(self.quota.name, shortfall) if shortfall and self.quota else None
 
     def job_key(self, gang: Gang) -> Rank:
         """The order among the jobs of one namespace in one queue."""
@@ -147,33 +135,31 @@ class Policy:
         return (task.shape.best_effort, *[each.task_key(task) for each in self._task_orders], task.order)
 
     def _build(self, entry: PluginEntry, state: State, base: "Policy | None") -> Listed | None:
-        kind = plugin_class(entry)
-        if kind is None:
-            self.problems.append(f"unknown plugin {entry.name}")
-            return None
-        if base and kind.cluster_wide:
-            self.problems.append(f"plugin {entry.name} counts only in the global configuration")
-            return None
-        arguments = Arguments(entry.arguments, hierarchy=entry.switches.get("Hierarchy", False))
-        plugin = kind(state, arguments)
-        found = arguments.problems + [
-            f"unknown key enable{name}" for name in entry.switches.keys() - _SWITCHES
-        ]
-        found += [
-            f"enable{n}: false has no effect" for n in _FIXED_SWITCHES if entry.switches.get(n) is False
-        ]
-        self.problems += [f"plugin {entry.name}: {problem}" for problem in sorted(found)]
-        return plugin, entry
+        plugin, problems = build_plugin(entry, state, in_named_policy=base is not None)
+        self.problems += problems
+        return (plugin, entry) if plugin else None
 
-    def _allows_whole_gangs(self, action: Action, configuration: Configuration) -> bool:
+    def _allows_whole_gangs(
+        self, action: Action, configuration: Configuration, base: "Policy | None"
+    ) -> bool:
         arguments = Arguments(configuration.action_arguments.get(action, {}))
-        optional = action in (Action.GANG_PREEMPT, Action.GANG_RECLAIM)
-        allowed = arguments.flag("allowWholeBundle", True) if optional else True
+        arguments.without_effect(_IDLE_ACTION_ARGUMENTS)
+        allowed = base.whole_gangs[action] if base and configuration.actions is None else True
+        if action in (Action.GANG_PREEMPT, Action.GANG_RECLAIM):
+            allowed = arguments.flag("allowWholeBundle", allowed)
         self.problems += [f"action {action}: {problem}" for problem in arguments.problems]
         return allowed
 
 
+def quota_need(gang: Gang, tasks: Sequence[Task], gpu_model: str = "") -> tuple[Resources, Resources]:
+    """What placing the tasks adds to their queue's use, and to its shielded use."""
+    shielded = tasks if gang.unevictable else [task for task in tasks if task.shielded]
+    need = charges([task for task in tasks if not task.reserves], gpu_model)
+    return need, charges(shielded, gpu_model) if shielded else {}
+
+
 def _serving(plugins: list[Listed], stage: Any, switch: str = "") -> list[Any]:
-    return [
-        plugin for plugin, entry in plugins if isinstance(plugin, stage) and entry.switches.get(switch, True)
-    ]
+    for plugin, _ in plugins:
+        if (type(plugin), stage) not in _SERVES:
+            _SERVES[type(plugin), stage] = isinstance(plugin, stage)
+    return [p for p, entry in plugins if _SERVES[type(p), stage] and entry.switches.get(switch, True)]

@@ -20,6 +20,7 @@ class Change(Enum):
     QUOTAS = auto()  # A queue's definition, or the cluster's size.
     NAMESPACES = auto()  # The labels of one, where some pod selects by them.
     BUDGETS = auto()  # A ResourceQuota or a PodDisruptionBudget.
+    VICTIMS = auto()  # Searches for victims that failed are worth repeating.
 
 
 class Eased(NamedTuple):

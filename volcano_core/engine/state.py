@@ -16,7 +16,9 @@ from volcano_core.engine.gangs import (
     Task,
     Template,
 )
+from volcano_core.engine.holdings import Holdings
 from volcano_core.engine.nodes import NodeState, NodeTable
+from volcano_core.engine.retries import Retries
 from volcano_core.engine.shapes import UNRELATED, Shapes
 from volcano_core.engine.usage import UsageHistory
 from volcano_core.objects.kubernetes import PodDisruptionBudget, PriorityClass, ResourceQuota
@@ -61,11 +63,14 @@ class State:
         self.tree = QuotaTree()
         self.quota = QuotaModel(self.tree, {})
         self.usage = UsageHistory()
+        self.holdings = Holdings()
+        self.retries = Retries()
         self.priority_classes: dict[str, PriorityClass] = {}
         self.resource_quotas: dict[str, dict[str, ResourceQuota]] = {}  # By namespace and name.
         self.disruption_budgets: dict[str, dict[str, PodDisruptionBudget]] = {}
         # Plugins with sums of their own are told of each task that takes (1) or gives up (-1) its place.
         self.observers: list[Callable[[Task, NodeState, int], None]] = []
+        self.leaving_observers: list[Callable[[Task, int], None]] = []  # Likewise, of `leaving`.
         self.collector: Gang | None = None  # The overdue gang that was last allowed to collect room.
         self.news = News()
 
@@ -194,6 +199,8 @@ class State:
         if task.status in LEAVING:
             add(node.leaving, task.shape.request, sign)
             _member(self.leaving, task, sign)
+            for leaving_observer in self.leaving_observers:
+                leaving_observer(task, sign)
         else:
             for observer in self.observers:
                 observer(task, node, sign)

@@ -51,7 +51,7 @@ class Turns:
         )
 
     def _enqueue(self, gang: Gang, queue: QuotaQueue) -> Refusal | None:
-        refusal = enqueue(self._policies.of(queue), gang, queue)
+        refusal = enqueue(self._state, self._policies, gang, queue)
         if refusal is None and gang.key in self._state.templates:
             self._dispatch.judge(gang)
             del self._state.templates[gang.key]

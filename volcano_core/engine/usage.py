@@ -1,13 +1,15 @@
 """Each namespace's past use of a queue, decayed in closed form so that it does not matter when it is read."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import msgspec
 
-_THOUSANDTHS = 1000  # Volcano stores GPUs and other scalars in thousandths.
 _FORGOTTEN = 1e-5
+
+Scale = Callable[[str], int]  # By queue id: how many stored units make one of ours.
 
 
 class _Stored(msgspec.Struct, rename="camel"):
@@ -41,18 +43,18 @@ class UsageHistory:
     def forget_spent(self, now: float) -> None:
         self.entries = {key: u for key, u in self.entries.items() if u.running or u.at(now) > _FORGOTTEN}
 
-    def dump(self, now: float) -> str:
+    def dump(self, now: float, scale: Scale) -> str:
         stored = _Stored(datetime.fromtimestamp(now, UTC))
         for (queue, namespace), usage in self.entries.items():
-            stored.queues.setdefault(queue, {})[namespace] = round(usage.at(now) * _THOUSANDTHS, 2)
+            stored.queues.setdefault(queue, {})[namespace] = round(usage.at(now) * scale(queue), 2)
         self.unsaved = any(usage.running for usage in self.entries.values())
         return msgspec.json.encode(stored).decode()
 
-    def load(self, text: str, half_life: float) -> None:
+    def load(self, text: str, half_life: float, scale: Scale) -> None:
         """Time since the dump only decays: what ran meanwhile is not known. Raises ValueError if corrupt."""
         stored = msgspec.json.decode(text, type=_Stored)
         for queue, namespaces in stored.queues.items():
             for namespace, past in namespaces.items():
                 self.entries[queue, namespace] = Usage(
-                    half_life, stored.last_cycle.timestamp(), max(past, 0) / _THOUSANDTHS
+                    half_life, stored.last_cycle.timestamp(), max(past, 0) / scale(queue)
                 )

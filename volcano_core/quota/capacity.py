@@ -37,19 +37,18 @@ class Capacity(QuotaModel):
                 self._deserved[parent] = parent.promised if parent is tree.root else parent.entitlement
                 guaranteed = summed(child.guarantee for child in parent.children if not child.detached)
                 for child in parent.children:
-                    self._limits[child] = flat_limit(child, self._limits[parent], guaranteed)
+                    self._limits[child] = _limit(child, child.guarantee, self._limits[parent], guaranteed)
         else:
-            guaranteed = summed(queue.guarantee for queue in tree.queues.values())
-            for queue in tree.queues.values():
-                limit = self._limits[queue] = flat_limit(queue, total, guaranteed)
+            self._limits = flat_limits(tree, total)
+            for queue, limit in self._limits.items():
                 capped = {name: min(n, limit.get(name, 0)) for name, n in queue.deserved.items()}
-                self._deserved[queue] = largest(capped, queue.guarantee)
+                self._deserved[queue] = queue.sponsored(largest(capped, queue.guarantee))
 
     def rank(self, branch: Any, admitting: bool) -> Rank:
-        return (self.share(branch, admitting), not self._deserved.get(branch), *seniority(branch))
+        return (self.share(branch, admitting), self._best_effort(branch), *seniority(branch))
 
     def share(self, queue: QuotaQueue, admitting: bool = False) -> float:
-        return super().share(queue, admitting) if self._deserved.get(queue) else 1.0
+        return 1.0 if self._best_effort(queue) else super().share(queue, admitting)
 
     def fair_share(self, queue: QuotaQueue) -> Shares:
         return dict(self._deserved.get(queue, {}))
@@ -66,17 +65,17 @@ class Capacity(QuotaModel):
         return self._first((queue,) if entitled else queue.path, need, AT_ADMISSION)
 
     def shortfall(self, queue: QuotaQueue, need: Resources, counting: Sequence[Measure]) -> Shortfall | None:
-        return self._first(queue.path if self.hierarchical else (queue,), need, counting)
+        if self.hierarchical:
+            return self._first(queue.path, need, counting)
+        return self._first((queue,), need, counting) or sponsors_shortfall(queue, need, counting)
 
     def may_claim(self, queue: QuotaQueue, need: Resources, admitting: bool = False) -> bool:
-        for each in (queue, *self._ancestors(queue)):
-            account, deserved = self.account(each), self._deserved.get(each, {})
-            held = account.allocated
-            if admitting:
-                deserved, held = with_gpu_total(deserved), summed((held, account.sums[Measure.INQUEUE]))
-            if within(deserved, held, need, adding=True):
-                return True
-        return False
+        return any(self._entitled(each, need, admitting) for each in (queue, *self._ancestors(queue)))
+
+    def reaches(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue) -> bool:
+        # What an ancestor deserves is no claim against its other descendants, or they would take turns.
+        apart = [each for each in self._ancestors(claimant) if each not in victim.path]
+        return any(self._entitled(each, need, admitting=False) for each in (claimant, *apart))
 
     def may_take(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue, charges: Resources) -> bool:
         ours = self._ancestors(claimant)
@@ -93,7 +92,18 @@ class Capacity(QuotaModel):
         losing = (
             [queue for queue in victim.path if queue not in claimant.path] if self.hierarchical else [victim]
         )
-        return all(keeps_guarantee(queue, self.account(queue).allocated, charges) for queue in losing)
+        counted = charges if self.hierarchical else victim.sponsored(charges)
+        return all(keeps_guarantee(queue, self.account(queue).allocated, counted) for queue in losing)
+
+    def _best_effort(self, queue: QuotaQueue) -> bool:
+        return not any(self._deserved.get(queue, {}).values())
+
+    def _entitled(self, queue: QuotaQueue, need: Resources, admitting: bool) -> bool:
+        account, deserved = self.account(queue), self._deserved.get(queue, {})
+        held = account.allocated
+        if admitting:
+            deserved, held = with_gpu_total(deserved), summed((held, account.sums[Measure.INQUEUE]))
+        return within(deserved, held, need, adding=True)
 
     def _ancestors(self, queue: QuotaQueue) -> tuple[QuotaQueue, ...]:
         return queue.path[1:-1][: self._ancestor_levels]
@@ -105,12 +115,29 @@ class Capacity(QuotaModel):
         return next(filter(None, found), None)
 
 
-def flat_limit(queue: QuotaQueue, pool: Resources, guaranteed: Resources) -> Resources:
+def flat_limits(tree: QuotaTree, total: Resources) -> dict[QuotaQueue, Resources]:
+    guarantees = {queue: queue.sponsored(queue.guarantee) for queue in tree.queues.values()}
+    # A NamespaceQueue's guarantee is a part of its sponsor's.
+    guaranteed = summed(guarantee for queue, guarantee in guarantees.items() if not queue.sponsor)
+    return {queue: _limit(queue, guarantee, total, guaranteed) for queue, guarantee in guarantees.items()}
+
+
+def sponsors_shortfall(leaf: QuotaQueue, need: Resources, counting: Sequence[Measure]) -> Shortfall | None:
+    """A flat model knows no parents, but a tenant must not get past a capability by making itself a queue."""
+    if not leaf.sponsor:
+        return None
+    above = leaf.path[1 : leaf.path.index(leaf.sponsor) + 1]
+    return next(
+        filter(None, (limit_shortfall(q, q.total, q.capability, need, counting) for q in above)), None
+    )
+
+
+def _limit(queue: QuotaQueue, guarantee: Resources, pool: Resources, guaranteed: Resources) -> Resources:
     """Volcano's real capability: the pool less what the others are guaranteed, up to the capability."""
     limit = dict(queue.capability)
     for resource, amount in pool.items():
         if resource != PODS:
-            available = max(amount - guaranteed.get(resource, 0), 0) + queue.guarantee.get(resource, 0)
+            available = max(amount - guaranteed.get(resource, 0), 0) + guarantee.get(resource, 0)
             limit[resource] = min(available, limit.get(resource, available))
     return limit
 

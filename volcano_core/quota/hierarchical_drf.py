@@ -53,9 +53,6 @@ class HierarchicalDrf(QuotaModel):
     def share(self, queue: QuotaQueue, admitting: bool = False) -> float:
         return self._share(dict(queue.own.allocated))
 
-    def entitles(self, queue: QuotaQueue) -> bool:
-        return True
-
     def may_claim(self, queue: QuotaQueue, need: Resources, admitting: bool = False) -> bool:
         return not admitting
 

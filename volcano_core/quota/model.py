@@ -29,6 +29,10 @@ class Shortfall:
     limit: Limit
     shared_with: QuotaQueue  # Less use anywhere under this queue may end it.
 
+    @property
+    def subject(self) -> Hashable:
+        return self.queue, self.resource, self.limit is Limit.ENTITLEMENTS
+
 
 # What counts against a limit.
 AT_ADMISSION = (Measure.COMMITTED,)
@@ -42,6 +46,8 @@ class QuotaModel:
     hierarchical = False
     leaf_priority_first = False  # Whether a queue's priority also counts against its cousins.
     reclaims_for_surplus = False  # Whether pods beyond a gang's minimum may take room back.
+    strangers_first = False  # Whether a claim goes to the most distant queues that it reaches.
+    admits_preemptors = False  # Whether a job enters its queue on room that it may preempt.
 
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         self.tree = tree
@@ -94,13 +100,17 @@ class QuotaModel:
         """Whether running work that holds `charges` keeps its protection against a reclaim."""
         return True
 
-    def entitles(self, queue: QuotaQueue) -> bool:
-        """Whether the queue could ever take something back."""
-        return any(each.promised for each in queue.path[:-1])
+    def entitling(self, queue: QuotaQueue) -> Sequence[QuotaQueue]:
+        """The queues under which less use could entitle this one to take something back."""
+        return [each for each in queue.path[:-1] if each.promised]
 
     def may_claim(self, queue: QuotaQueue, need: Resources, admitting: bool = False) -> bool:
         """Whether the queue is entitled to take `need` back from somebody."""
         return False
+
+    def reaches(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue) -> bool:
+        """Whether a claim that it may make counts against that queue."""
+        return True
 
     def may_take(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue, charges: Resources) -> bool:
         """Whether, for that claim, running work that holds `charges` in another queue may be evicted."""
@@ -148,8 +158,3 @@ def with_gpu_total(entitlement: Resources) -> Resources:
     """Reads an entitlement per model as one to GPUs, for work whose node is not known yet."""
     by_model = sum(amount for name, amount in entitlement.items() if name.startswith(GPU_MODEL_PREFIX))
     return entitlement | {GPU: by_model} if by_model > entitlement.get(GPU, 0) else entitlement
-
-
-def branches_apart(one: QuotaQueue, other: QuotaQueue) -> tuple[list[QuotaQueue], list[QuotaQueue]]:
-    """Each queue's path up to, but without, their nearest common ancestor."""
-    return [q for q in one.path if q not in other.path], [q for q in other.path if q not in one.path]

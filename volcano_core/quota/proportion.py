@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from volcano_core.objects.quantities import Resources, summed
-from volcano_core.quota.capacity import flat_limit, limit_shortfall
+from volcano_core.quota.capacity import flat_limits, limit_shortfall, sponsors_shortfall
 from volcano_core.quota.model import (
     AT_ADMISSION,
     ONCE_VICTIMS_LEAVE,
@@ -22,8 +22,7 @@ from volcano_core.quota.tree import Measure, QuotaQueue, QuotaTree
 class Proportion(QuotaModel):
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)
-        guaranteed = summed(queue.guarantee for queue in tree.queues.values())
-        self._limits = {queue: flat_limit(queue, total, guaranteed) for queue in tree.queues.values()}
+        self._limits = flat_limits(tree, total)
 
     def demand_changed(self) -> None:
         self.__dict__.pop("_deserved", None)
@@ -41,27 +40,32 @@ class Proportion(QuotaModel):
 
     def shortfall(self, queue: QuotaQueue, need: Resources, counting: Sequence[Measure]) -> Shortfall | None:
         account = queue.own
-        if over_limit := limit_shortfall(queue, account, self.limit(queue), need, counting):
+        over_limit = limit_shortfall(queue, account, self.limit(queue), need, counting)
+        if over_limit := over_limit or sponsors_shortfall(queue, need, counting):
             return over_limit
         found = first_shortfall(account, self.fair_share(queue), need, counting)
         return Shortfall(queue, *found, Limit.SHARE, self.tree.root) if found else None
 
-    def entitles(self, queue: QuotaQueue) -> bool:
-        return True
+    def entitling(self, queue: QuotaQueue) -> Sequence[QuotaQueue]:
+        return [self.tree.root]
 
     def may_claim(self, queue: QuotaQueue, need: Resources, admitting: bool = False) -> bool:
         if not admitting:
             return self.shortfall(queue, need, ONCE_VICTIMS_LEAVE) is None
         # The job has no pods yet, so its queue's share does not include it: take the least it will be.
         fraction = queue.weight / (sum(each.weight for each in self._deserved) or queue.weight)
-        least = {r: max(self.total.get(r, 0) * fraction, queue.guarantee.get(r, 0)) for r in need}
+        least = {
+            r: max(self.total.get(r, 0) * fraction, queue.sponsored(queue.guarantee).get(r, 0)) for r in need
+        }
         return within(
             least, summed((queue.own.allocated, queue.own.sums[Measure.INQUEUE])), need, adding=True
         )
 
     def may_take(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue, charges: Resources) -> bool:
         held = victim.own.allocated
-        return not within(self.fair_share(victim), held, charges) and keeps_guarantee(victim, held, charges)
+        return not within(self.fair_share(victim), held, charges) and keeps_guarantee(
+            victim, held, victim.sponsored(charges)
+        )
 
     @cached_property
     def _deserved(self) -> dict[QuotaQueue, Shares]:
@@ -76,7 +80,7 @@ class Proportion(QuotaModel):
                 Claim(
                     queue.weight,
                     ceiling=min(request.get(resource, 0), self._limits[queue].get(resource, 0)),
-                    floor=queue.guarantee.get(resource, 0),
+                    floor=queue.sponsored(queue.guarantee).get(resource, 0),
                 )
                 for queue, request in requests.items()
             ]

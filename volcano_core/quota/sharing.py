@@ -9,7 +9,6 @@ from volcano_core.quota.model import (
     Limit,
     QuotaModel,
     Shortfall,
-    branches_apart,
     keeps_guarantee,
     with_gpu_total,
     within,
@@ -22,13 +21,15 @@ from volcano_core.quota.withholding import Withholding
 class Sharing(QuotaModel):
     hierarchical = True
     reclaims_for_surplus = True
+    strangers_first = True  # A relative that lost room would only take it back from them in turn.
+    admits_preemptors = True
 
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)
         self._shares: dict[QuotaQueue, Shares] = {}
-        self._placed = Withholding(tree, attrgetter("guarantee"), Measure.ALLOCATED)
-        self._admitted = Withholding(tree, attrgetter("guarantee"), Measure.COMMITTED)
-        self._shielded = Withholding(tree, attrgetter("entitlement"), Measure.SHIELDED)
+        self._placed = Withholding(tree, attrgetter("assured"), Measure.ALLOCATED)
+        self._admitted = Withholding(tree, attrgetter("assured"), Measure.COMMITTED)
+        self._shielded = Withholding(tree, attrgetter("promised"), Measure.SHIELDED)
 
     def demand_changed(self) -> None:
         self._shares.clear()
@@ -73,17 +74,20 @@ class Sharing(QuotaModel):
     def may_claim(self, queue: QuotaQueue, need: Resources, admitting: bool = False) -> bool:
         return self._entitled_level(queue, need, admitting) is not None
 
+    def reaches(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue) -> bool:
+        ours = [queue for queue in claimant.path if queue not in victim.path]
+        return bool(ours) and self._entitled(ours[-1], need, admitting=False)
+
     def may_take(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue, charges: Resources) -> bool:
-        ours, theirs = branches_apart(claimant, victim)
-        return (
-            bool(ours)
-            and self._entitled(ours[-1], need, admitting=False)
-            and all(
-                not within(queue.promised, queue.total.allocated, charges)
-                and keeps_guarantee(queue, queue.total.allocated, charges)
-                for queue in theirs
-            )
-        )
+        for queue in victim.path:
+            if queue in claimant.path:
+                break
+            if queue.promised:
+                held = queue.total.allocated
+                counted = charges if queue.sponsor in claimant.path else queue.sponsored(charges)
+                if within(queue.promised, held, counted) or not keeps_guarantee(queue, held, counted):
+                    return False
+        return True
 
     def _entitled_level(self, leaf: QuotaQueue, need: Resources, admitting: bool) -> QuotaQueue | None:
         return next((queue for queue in leaf.path[:-1] if self._entitled(queue, need, admitting)), None)

@@ -68,6 +68,9 @@ class QuotaQueue:
         self.path: tuple[QuotaQueue, ...] = (self,)  # From itself up to the root.
         self.detached = ""  # Why it cannot reach the root.
         self.promised: Resources = {}  # Its entitlement, or its children's if they add up to more.
+        self.assured: Resources = {}  # The same, of guarantees alone.
+        self.sponsor: QuotaQueue | None = None  # For a NamespaceQueue, the Queue that it hangs under.
+        self.backed: set[str] = set()  # The resources of which it has all that its children are promised.
         self.define(None)
 
     def define(self, source: AnyQueue | None) -> None:
@@ -80,6 +83,8 @@ class QuotaQueue:
         self.capability = {name: n for name, n in capability.items() if n or name not in (CPU, MEMORY)}
         self.deserved = self._amounts("deserved", spec.deserved)
         self.guarantee = self._amounts("guarantee.resource", spec.guarantee.resource)
+        if isinstance(source, NamespaceQueue) and _objection(source):
+            self.deserved, self.guarantee = {}, {}
         self.entitlement = largest(self.deserved, self.guarantee)
         self.max_run_time: float | None = None
         if spec.limits.max_run_time:
@@ -106,11 +111,16 @@ class QuotaQueue:
             return "" if self.id == ROOT_QUEUE else f"queue {self.id} does not exist"
         if self.invalid:
             return f"queue {self.id} is invalid: {self.invalid}"
-        if source.status.state not in ("", QueueState.OPEN):
-            return f"queue {self.id} is {source.status.state}"
+        if source.state != QueueState.OPEN:
+            return f"queue {self.id} is {source.state}"
         if isinstance(source, NamespaceQueue) and not source.ready:
-            return f"queue {self.id} is not ready"
+            return f"queue {self.id} is not ready ({_objection(source) or 'edited'})"
         return ""
+
+    def sponsored(self, amounts: Resources) -> Resources:
+        """The part of which its promises hold beyond its sponsor. A tenant cannot promise itself more."""
+        sponsor = self.sponsor
+        return {name: n for name, n in amounts.items() if name in sponsor.backed} if sponsor else amounts
 
     def subtree(self) -> Iterator["QuotaQueue"]:
         yield self
@@ -126,6 +136,12 @@ class QuotaQueue:
 
     def __repr__(self) -> str:
         return f"<queue {self.id}>"
+
+
+def _objection(queue: NamespaceQueue) -> str:
+    """Why the controller has not accepted it. Between an edit and the next verdict, the last one stands."""
+    ready = queue.condition("Ready")
+    return "new" if ready is None else "" if ready.status == "True" else ready.reason or "refused"
 
 
 class QuotaTree:
@@ -182,10 +198,21 @@ class QuotaTree:
         for queue in sorted(self.queues.values(), key=lambda queue: -len(queue.path)):
             for account in (*queue.namespaces.values(), *(child.total for child in queue.children)):
                 queue.total.include(account)
-            children = summed(child.promised for child in queue.children)
-            queue.promised = {} if queue.detached else largest(queue.entitlement, children)
+            self._roll_up(queue)
+        self.rebooked.clear()
         named = {name for queue in self.queues.values() for name in queue.capability | queue.entitlement}
         self.gpu_models = sorted(name for name in named if name.startswith(GPU_MODEL_PREFIX))
+
+    @staticmethod
+    def _roll_up(queue: QuotaQueue) -> None:
+        queue.promised, queue.assured = ({}, {}) if queue.detached else (queue.entitlement, queue.guarantee)
+        queue.backed = set()
+        if queue.children and not queue.detached:
+            alike = [child for child in queue.children if child.sponsor is queue.sponsor]
+            queue.promised = largest(queue.promised, summed([child.promised for child in alike]))
+            queue.assured = largest(queue.assured, summed([child.assured for child in alike]))
+            owed = summed([child.promised for child in queue.children])
+            queue.backed = {name for name, amount in owed.items() if amount <= queue.promised.get(name, 0)}
 
     def _descend(
         self, parent: QuotaQueue, below: dict[str | None, list[QuotaQueue]], linked: set[QuotaQueue]
@@ -217,3 +244,4 @@ class QuotaTree:
         parent.children.append(queue)
         queue.path = (queue, *parent.path)
         queue.detached = detached
+        queue.sponsor = (parent.sponsor or parent) if isinstance(queue.source, NamespaceQueue) else None

@@ -22,10 +22,9 @@ class Withholding:
                 if leaf.detached:
                     continue
                 for queue, parent in zip(leaf.path, leaf.path[1:], strict=False):
-                    unused = self.floor(queue).get(resource, 0) - queue.total.sums[self._used].get(
-                        resource, 0
-                    )
-                    idle = max(unused, self._withheld.get((queue, resource), 0))
+                    floor = self.floor(queue).get(resource, 0)
+                    unused = floor - queue.total.sums[self._used].get(resource, 0)
+                    idle = min(max(unused, self._withheld.get((queue, resource), 0)), floor)
                     if change := idle - self._idle.get((queue, resource), 0):
                         self._idle[queue, resource] = idle
                         self._withheld[parent, resource] = self._withheld.get((parent, resource), 0) + change
@@ -33,13 +32,13 @@ class Withholding:
     def kept_from(self, leaf: QuotaQueue, resource: str, amount: int) -> list[int]:
         """For each queue on the leaf's path, how much of it is kept for queues off that path.
 
-        Above a queue whose own floor covers the amount nothing is, even if the floors add up to too much.
+        Above a Queue whose own floor covers the amount nothing is, even if the floors add up to too much.
         """
         kept = [0] * len(leaf.path)
         if resource in self._resources:
             for level, (queue, parent) in enumerate(zip(leaf.path, leaf.path[1:], strict=False)):
                 used = queue.total.sums[self._used].get(resource, 0)
-                if used + amount + kept[level] <= self.floor(queue).get(resource, 0):
+                if not queue.sponsor and used + amount + kept[level] <= self.floor(queue).get(resource, 0):
                     break
                 siblings = self._withheld.get((parent, resource), 0) - self._idle.get((queue, resource), 0)
                 kept[level + 1] = kept[level] + siblings

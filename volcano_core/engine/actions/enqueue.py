@@ -1,18 +1,21 @@
 """Admission to a queue, after which a job's pods are created."""
 
+from volcano_core.engine.actions.entitlements import ByPriority, update_holdings
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.gangs import Gang
-from volcano_core.engine.policy import Policy
+from volcano_core.engine.policies import Policies
 from volcano_core.engine.rejections import Refusal, Rejection
 from volcano_core.engine.stages import Vote, Votes
+from volcano_core.engine.state import State
 from volcano_core.objects.podgroups import GroupPhase
-from volcano_core.quota.tree import QuotaQueue
+from volcano_core.quota.tree import Measure, QuotaQueue
 
 
-def enqueue(policy: Policy, gang: Gang, queue: QuotaQueue) -> Refusal | None:
+def enqueue(state: State, policies: Policies, gang: Gang, queue: QuotaQueue) -> Refusal | None:
+    policy = policies.of(queue)
     if gang.min_resources is not None and Action.ENQUEUE in policy.actions:
         for tiers in policy.ballots:
-            if rejection := _ballot(tiers, gang, queue, policy.reclaims):
+            if rejection := _ballot(state, policies, tiers, gang, queue):
                 return Refusal((rejection,))
     gang.phase = GroupPhase.INQUEUE
     for tracker in policy.trackers:
@@ -20,14 +23,38 @@ def enqueue(policy: Policy, gang: Gang, queue: QuotaQueue) -> Refusal | None:
     return None
 
 
-def _ballot(tiers: list[list[Votes]], gang: Gang, queue: QuotaQueue, may_reclaim: bool) -> Rejection | None:
+def _ballot(
+    state: State, policies: Policies, tiers: list[list[Votes]], gang: Gang, queue: QuotaQueue
+) -> Rejection | None:
+    policy = policies.of(queue)
     for voters in tiers:
         permitted = False
         for voter in voters:
-            vote = voter.vote(gang, queue, may_reclaim)
-            if isinstance(vote, Rejection):
+            vote = voter.vote(gang, queue, policy.reclaims)
+            if isinstance(vote, Rejection) and not (
+                voter is policy.quota and _fits_by_preempting(state, policies, gang, queue)
+            ):
                 return vote
-            permitted = permitted or vote is Vote.PERMIT
+            permitted = permitted or vote is not Vote.ABSTAIN
         if permitted:
             break
     return None
+
+
+def _fits_by_preempting(state: State, policies: Policies, gang: Gang, queue: QuotaQueue) -> bool:
+    """Or a full queue would keep out the very job that may empty it."""
+    policy, need = policies.of(queue), gang.min_resources or {}
+    if not (policy.preempts and state.quota.admits_preemptors):
+        return False
+    update_holdings(state, policies)
+    if not (outranked := ByPriority(state, policy, gang, queue, need).victims()):
+        return False
+    slots = state.holdings.slots_of(outranked)
+    committed = queue.total.sums[Measure.COMMITTED]
+    net = {
+        name: amount - min(int(state.holdings.amounts(name)[slots].sum(dtype=float)), committed[name])
+        if name in committed
+        else amount
+        for name, amount in need.items()
+    }
+    return state.quota.admission_shortfall(queue, net, policy.reclaims) is None

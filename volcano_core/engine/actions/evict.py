@@ -1,17 +1,22 @@
 """The actions that evict: each tries one entitlement with the one victim search."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
-from volcano_core.engine.actions.entitlements import ByPriority, ByQuota, Entitlement
+from volcano_core.engine.actions.claims import Claim
+from volcano_core.engine.actions.entitlements import ByPriority, ByQuota, Entitlement, update_holdings
 from volcano_core.engine.actions.victims import VictimSearch
-from volcano_core.engine.configuration import PREEMPTING
+from volcano_core.engine.configuration import PREEMPTING, Action
 from volcano_core.engine.decisions import EvictPod
 from volcano_core.engine.gangs import Gang, Task, charges
 from volcano_core.engine.placement import Placer
 from volcano_core.engine.policies import Policies
+from volcano_core.engine.policy import Policy
 from volcano_core.engine.rejections import Change, Eased, Rejection
 from volcano_core.engine.state import State
 from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, Resources
+
+_NO_VICTIMS = Rejection("evict", "", (Change.VICTIMS, Change.QUOTAS))
 
 
 def make_room(
@@ -20,37 +25,48 @@ def make_room(
     """Evicts only if room can then be held for all the tasks. Otherwise says what might change that."""
     queue = tasks[0].queue
     policy = policies.of(queue)
-    essential = bool(policy.missing(gang)) or not policy.gangs
-    rejections: dict[str, Rejection] = {}
-    if any(task.pod.spec.preemption_policy == "Never" for task in tasks):
+    actions = _actions(state, policy, gang)
+    if not actions or any(task.pod.spec.preemption_policy == "Never" for task in tasks):
         return [], []
-    for action in policy.evicting:
-        preempting = action in PREEMPTING
-        if not (essential or (not preempting and state.quota.reclaims_for_surplus)):
-            continue
+    if answer := state.retries.standing_answer(gang, state.now):
+        return [], answer
+    vetoes: dict[str, Rejection] = {}
+    wakes: set[Eased] = set()
+    efforts = []
+    for action in actions:
         for gpu_model, need in _needs(state, tasks):
-            entitlement: Entitlement
-            if preempting:
-                entitlement = ByPriority(state, policies, gang, queue)
-            elif policy.entitles_queues and state.quota.may_claim(queue, need):
-                entitlement = ByQuota(state, policies, queue, need)
-            else:
-                if policy.entitles_queues and state.quota.entitles(queue):
-                    wakes = (Change.QUOTAS, *(Eased(each, name) for each in queue.path[:-1] for name in need))
-                    rejections[""] = Rejection(action, "", wakes)
+            if action not in PREEMPTING and not state.quota.may_claim(queue, need):
+                wakes.update(Eased(each, name) for each in state.quota.entitling(queue) for name in need)
                 continue
-            search = VictimSearch(
-                state, policy, placer, gang, tasks, entitlement, policy.whole_gangs[action], gpu_model
+            update_holdings(state, policies)
+            entitlement: Entitlement = (
+                ByPriority(state, policy, gang, queue, need)
+                if action in PREEMPTING
+                else ByQuota(state, policies, queue, need)
             )
-            if victims := search.run():
+            claim = Claim(state, policy, placer, gang, tasks, gpu_model)
+            search = VictimSearch(state, policies, placer, claim, entitlement, policy.whole_gangs[action])
+            with policy.quota.any_gpu_model() if gpu_model and policy.quota else nullcontext():
+                victims = search.run()
+            if victims:
                 return [
                     EvictPod(task.pod, task.gang.metadata, action, entitlement.why(task.gang))
                     for task in victims
                     if task.gang
                 ], []
-            rejections |= {veto.reason: veto for veto in search.vetoes}
-            rejections[action] = Rejection(action, "", (Change.ANY_ROOM, Change.QUOTAS))
-    return [], list(rejections.values())
+            vetoes |= search.vetoes
+            efforts.append(search.effort)
+    rejections = [Rejection("evict", "", (*wakes, Change.QUOTAS))] if wakes else []
+    if efforts:
+        rejections += [*vetoes.values(), _NO_VICTIMS]
+        state.retries.fail(gang, rejections, sum(efforts), state.now)
+    return [], rejections
+
+
+def _actions(state: State, policy: Policy, gang: Gang) -> list[Action]:
+    essential = bool(policy.missing(gang)) or not policy.gangs
+    may_reclaim = policy.reclaims and (essential or state.quota.reclaims_for_surplus)
+    return [action for action in policy.evicting if (essential if action in PREEMPTING else may_reclaim)]
 
 
 def _needs(state: State, tasks: Sequence[Task]) -> Iterator[tuple[str, Resources]]:
@@ -58,5 +74,5 @@ def _needs(state: State, tasks: Sequence[Task]) -> Iterator[tuple[str, Resources
     need = charges(tasks)
     if state.tree.gpu_models and GPU in need:
         for model in sorted(name for name in state.table.total if name.startswith(GPU_MODEL_PREFIX)):
-            yield model, charges(tasks, model)
+            yield model, need | {model: need[GPU]}
     yield "", need

@@ -41,7 +41,7 @@ def behind_head(waitlists: Waitlists, policy: Policy, gang: Gang, queue: QuotaQu
     """Under `fifo`, a refused job blocks the later ones at the same stage. Running jobs block nobody."""
     if queue.defined.spec.dequeue_strategy != "fifo":
         return None
-    heads = (each.line[0] for each in waitlists.in_queue.get(queue, ()) if not each.refusal.in_line)
+    heads = (each.line[0] for each in waitlists.in_queue.get(queue, ()))
     rivals = [
         head for head in heads if head.admitted == gang.admitted and not (head.admitted and head.started)
     ]

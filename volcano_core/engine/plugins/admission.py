@@ -1,5 +1,8 @@
 """Votes on entering a queue that look beyond the queue."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
+
 from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.bookings import ADMITTED_JOBS
 from volcano_core.engine.gangs import Gang
@@ -7,8 +10,10 @@ from volcano_core.engine.rejections import Change, Eased, Rejection
 from volcano_core.engine.stages import Plugin, Vote
 from volcano_core.engine.state import State
 from volcano_core.objects.podgroups import GroupPhase
-from volcano_core.objects.quantities import Resources, parse_quantity, parse_resources, summed
+from volcano_core.objects.quantities import Resources, add, parse_quantity, parse_resources, summed
 from volcano_core.quota.tree import Measure, QuotaQueue
+
+_PODS_APPEAR_SECONDS = 5.0
 
 
 class Overcommit(Plugin):
@@ -35,6 +40,24 @@ class Overcommit(Plugin):
         return Vote.PERMIT
 
 
+@dataclass(slots=True)
+class _Promises:
+    """What a namespace's admitted jobs need that had no pods when last seen."""
+
+    by_gang: dict[Gang, Resources] = field(default_factory=dict)
+    total: Resources = field(default_factory=dict)
+    latest: float = 0.0
+    reviewed: int = 0  # How many were left at the last review.
+
+    def review(self) -> None:
+        self.by_gang = {
+            gang: need
+            for gang, need in self.by_gang.items()
+            if gang.phase is GroupPhase.INQUEUE and _lacks_pods(gang)
+        }
+        self.total, self.reviewed = summed(self.by_gang.values()), len(self.by_gang)
+
+
 class ResourceQuotas(Plugin):
     """Keeps a job out while its namespace's ResourceQuota would refuse its pods."""
 
@@ -43,37 +66,48 @@ class ResourceQuotas(Plugin):
 
     def __init__(self, state: State, arguments: Arguments) -> None:
         super().__init__(state, arguments)
-        self._awaiting_pods: dict[str, list[Gang]] = {}
+        self._promises: defaultdict[str, _Promises] = defaultdict(_Promises)
 
     def vote(self, gang: Gang, queue: QuotaQueue, may_reclaim: bool) -> Vote | Rejection:
-        quotas = self.state.resource_quotas.get(gang.namespace)
-        if not quotas or not (need := _uncounted(gang)):
+        if gang.namespace not in self.state.resource_quotas or not self._rejection(gang):
             return Vote.ABSTAIN
-        promised = summed(map(_uncounted, self._promised(gang.namespace)))
-        for name, quota in sorted(quotas.items()):
-            for resource in sorted(need.keys() & quota.status.hard.keys()):
-                used = parse_quantity(resource, quota.status.used.get(resource, 0)) + promised.get(
-                    resource, 0
-                )
-                missing = used + need[resource] - parse_quantity(resource, quota.status.hard[resource])
-                if missing > 0:
-                    reason = f"resource quota insufficient: insufficient {resource} in ResourceQuota {name}"
-                    wakes = (Change.BUDGETS, Eased(self.state.tree.root, ADMITTED_JOBS))
-                    return Rejection(self.name, reason, wakes, resource=resource, missing=missing)
-        return Vote.ABSTAIN
+        self._promises[gang.namespace].review()
+        return self._rejection(gang) or Vote.ABSTAIN
 
     def admitted(self, gang: Gang) -> None:
-        if gang.namespace in self.state.resource_quotas:
-            self._promised(gang.namespace).append(gang)
+        if gang.namespace in self.state.resource_quotas and (need := _uncounted(gang)):
+            promises = self._promises[gang.namespace]
+            add(promises.total, promises.by_gang.get(gang, {}), -1)
+            add(promises.total, need)
+            promises.by_gang[gang], promises.latest = need, self.state.now
+            if len(promises.by_gang) > 2 * promises.reviewed:
+                promises.review()
 
-    def _promised(self, namespace: str) -> list[Gang]:
-        gangs = self._awaiting_pods.setdefault(namespace, [])
-        gangs[:] = [gang for gang in gangs if gang.phase is GroupPhase.INQUEUE and _uncounted(gang)]
-        return gangs
+    def _rejection(self, gang: Gang) -> Rejection | None:
+        need, promises = _uncounted(gang), self._promises[gang.namespace]
+        for name, quota in sorted(self.state.resource_quotas[gang.namespace].items()):
+            for resource in sorted(need.keys() & quota.status.hard.keys()):
+                used = parse_quantity(resource, quota.status.used.get(resource, 0))
+                wanted = used + promises.total.get(resource, 0) + need[resource]
+                if (missing := wanted - parse_quantity(resource, quota.status.hard[resource])) > 0:
+                    return Rejection(
+                        self.name,
+                        f"resource quota insufficient: insufficient {resource} in ResourceQuota {name}",
+                        (Change.BUDGETS, Eased(self.state.tree.root, ADMITTED_JOBS)),
+                        # `used` rises before the pods appear, so for a moment they count twice.
+                        until=promises.latest + _PODS_APPEAR_SECONDS if promises.total else None,
+                        resource=resource,
+                        missing=missing,
+                    )
+        return None
+
+
+def _lacks_pods(gang: Gang) -> bool:
+    return len(gang.tasks) < max(gang.min_member, 1)
 
 
 def _uncounted(gang: Gang) -> Resources:
     """What the quota's `used` does not include yet: it counts pods as soon as they exist."""
-    if gang.group is None or gang.invalid or len(gang.tasks) >= max(gang.min_member, 1):
+    if gang.group is None or gang.invalid or not _lacks_pods(gang):
         return {}
     return parse_resources(gang.group.spec.min_resources or {})

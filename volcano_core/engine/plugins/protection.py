@@ -1,11 +1,16 @@
 """Vetoes against eviction."""
 
+from dataclasses import dataclass
+
+from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.gangs import Status, Task, setting
 from volcano_core.engine.rejections import Change, Rejection
 from volcano_core.engine.stages import Plugin
+from volcano_core.engine.state import State
 from volcano_core.objects.durations import parse_duration
+from volcano_core.objects.kubernetes import PodDisruptionBudget
 from volcano_core.objects.names import COOLDOWN_TIME
-from volcano_core.objects.selectors import compile_selector, matches
+from volcano_core.objects.selectors import Selector, compile_selector, matches
 
 _CRITICAL = ("system-cluster-critical", "system-node-critical")
 
@@ -46,24 +51,51 @@ class Cooldown(Plugin):
         return None
 
 
+@dataclass(slots=True)
+class _Tally:
+    budget: PodDisruptionBudget
+    selector: Selector
+    leaving: int = 0  # Its status may not show the latest evictions yet, so they count until they are gone.
+
+    def covers(self, task: Task) -> bool:
+        metadata = task.pod.metadata
+        return (
+            bool(self.selector)
+            and metadata.namespace == self.budget.metadata.namespace
+            and metadata.name not in self.budget.status.disrupted_pods
+            and matches(self.selector, metadata.labels)
+        )
+
+
 class DisruptionBudgets(Plugin):
     name = "pdb"
     shield = False
 
+    def __init__(self, state: State, arguments: Arguments) -> None:
+        super().__init__(state, arguments)
+        self._tallies: dict[str, list[_Tally]] = {}  # By namespace, for those that were asked about.
+        state.leaving_observers.append(self._count)
+
     def protects(self, victim: Task) -> Rejection | None:
-        metadata = victim.pod.metadata
-        for budget in self.state.disruption_budgets.get(metadata.namespace, {}).values():
-            selector = compile_selector(budget.spec.selector)
-            if not selector or not matches(selector, metadata.labels):
-                continue
-            if metadata.name in budget.status.disrupted_pods:
-                continue
-            # The budget's status may not show the latest evictions yet, so they count until they are gone.
-            leaving = (task.pod.metadata for task in self.state.leaving.values())
-            spent = sum(
-                each.namespace == metadata.namespace and matches(selector, each.labels) for each in leaving
-            )
-            if spent >= budget.status.disruptions_allowed:
+        for tally in self._tallies_of(victim.pod.metadata.namespace):
+            if tally.leaving >= tally.budget.status.disruptions_allowed and tally.covers(victim):
                 reason = "a disruption budget protects pods that could make room"
                 return Rejection(self.name, reason, wakes=(Change.BUDGETS,))
         return None
+
+    def _tallies_of(self, namespace: str) -> list[_Tally]:
+        if namespace not in self.state.disruption_budgets:
+            self._tallies.pop(namespace, None)
+            return []
+        budgets = list(self.state.disruption_budgets[namespace].values())
+        if budgets != [tally.budget for tally in self._tallies.get(namespace, ())]:
+            self._tallies[namespace] = [
+                _Tally(each, compile_selector(each.spec.selector)) for each in budgets
+            ]
+            for tally in self._tallies[namespace]:
+                tally.leaving = sum(map(tally.covers, self.state.leaving.values()))
+        return self._tallies[namespace]
+
+    def _count(self, task: Task, sign: int) -> None:
+        for tally in self._tallies.get(task.pod.metadata.namespace, ()):
+            tally.leaving += sign * tally.covers(task)

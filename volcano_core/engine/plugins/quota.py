@@ -1,6 +1,7 @@
 """The plugins that each put one quota model in force."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.gangs import Gang, Task
@@ -21,6 +22,7 @@ from volcano_core.quota.tree import Measure, QuotaQueue, QuotaTree
 class QuotaPlugin(Plugin):
     cluster_wide = True
     in_force = True  # Only one is.
+    _filters_models = True
 
     def model(self, tree: QuotaTree, total: Resources) -> QuotaModel:
         raise NotImplementedError
@@ -38,12 +40,21 @@ class QuotaPlugin(Plugin):
         found = quota.shortfall(queue, need, RIGHT_NOW if when is When.NOW else ONCE_VICTIMS_LEAVE)
         return found or (quota.shield_shortfall(queue, shielded) if shielded else None)
 
+    @contextmanager
+    def any_gpu_model(self) -> Iterator[None]:
+        """For a claim to one model, which settles that model's quota once it has its nodes."""
+        self._filters_models = False
+        try:
+            yield
+        finally:
+            self._filters_models = True
+
     def filter_for_task(self, task: Task, when: When) -> Iterator[Verdict]:
         """Refuses the nodes of each GPU model of which the queue can have no more."""
         state, gang = self.state, task.gang
-        if not (
-            state.tree.gpu_models and self.in_force and GPU in task.shape.request and gang and gang.queue
-        ):
+        if not (state.tree.gpu_models and self.in_force and self._filters_models):
+            return
+        if not (GPU in task.shape.request and gang and gang.queue):
             return
         for model in state.tree.gpu_models:
             in_trial = gang.allocated.get(model, 0) - gang.booked.get(Measure.ALLOCATED, {}).get(model, 0)

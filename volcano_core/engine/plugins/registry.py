@@ -1,3 +1,8 @@
+"""Builds a plugin from its entry in a configuration, and says what of the entry does not count."""
+
+from collections.abc import Iterator
+
+from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.configuration import PluginEntry
 from volcano_core.engine.plugins import admission, ordering, packing, protection, quota
 from volcano_core.engine.plugins.fairshare import FairShare
@@ -5,6 +10,7 @@ from volcano_core.engine.plugins.nodegroup import NodeGroup
 from volcano_core.engine.plugins.nodeorder import NodeOrder
 from volcano_core.engine.plugins.predicates import Predicates
 from volcano_core.engine.stages import Plugin
+from volcano_core.engine.state import State
 
 _PLUGINS: list[type[Plugin]] = [
     admission.Overcommit,
@@ -27,9 +33,58 @@ _PLUGINS: list[type[Plugin]] = [
     quota.SharingPlugin,
 ]
 _BY_NAME = {plugin.name: plugin for plugin in _PLUGINS}
+_UNSUPPORTED = (
+    "deviceshare", "extender", "network-topology-aware", "numa-aware", "rescheduling", "resource-strategy-fit",
+    "task-topology", "tdm", "usage",
+)  # fmt: skip
+
+_SWITCHES = (
+    "JobOrder", "TaskOrder", "QueueOrder", "JobReady", "JobEnqueued", "Predicate", "NodeOrder", "Preemptable",
+    "Reclaimable", "Allocatable", "Hierarchy",
+)  # fmt: skip
+# Volcano's other switches belong to stages that this engine does not leave to plugins.
+_FIXED_SWITCHES = (
+    "JobPipelined", "JobStarving", "Preemptive", "BestNode", "TargetJob", "ReservedNodes", "Victim", "Overused",
+    "HyperNodeOrder", "HyperNodeGradient", "SubJobReady", "SubJobPipelined", "SubJobOrder", "ClusterOrder",
+)  # fmt: skip
+# Neither plugin has a say in eviction. Turning `Preemptable` off, as Volcano's Helm chart does, says as much.
+_IDLE_SWITCHES = {
+    "gang": [("Preemptable", True), ("Reclaimable", True), ("Reclaimable", False)],
+    "drf": [("Preemptable", True)],
+}
+_IDLE_ARGUMENTS = {
+    "capacity": ("capacity.DynamicResourceAllocationEnable", "capacity.DRAConsumableCapacityEnable"),
+    "predicates": (
+        "predicate.CacheEnable", "predicate.DynamicResourceAllocationEnable", "predicate.NodeVolumeLimitsEnable",
+        "predicate.VolumeBindingEnable", "predicate.VolumeZoneEnable", "volumebinding.bindTimeoutSeconds",
+        "volumebinding.shape", "volumebinding.weight", "dynamicresources.filterTimeoutSeconds",
+    ),
+}  # fmt: skip
 
 
-def plugin_class(entry: PluginEntry) -> type[Plugin] | None:
-    if entry.name == "drf" and entry.switches.get("Hierarchy"):
-        return quota.HierarchicalDrfPlugin
-    return _BY_NAME.get(entry.name)
+def build_plugin(
+    entry: PluginEntry, state: State, *, in_named_policy: bool
+) -> tuple[Plugin | None, list[str]]:
+    name, hierarchy = entry.name, entry.switches.get("Hierarchy", False)
+    kind, problems = _BY_NAME.get(name), list(_switch_problems(entry))
+    if kind is None:
+        return None, [f"plugin {name} is not supported" if name in _UNSUPPORTED else f"unknown plugin {name}"]
+    if in_named_policy and kind.cluster_wide:
+        return None, [f"plugin {name} counts only in the global configuration"]
+    if kind is ordering.Drf and hierarchy:
+        if in_named_policy:
+            problems.append("enableHierarchy counts only in the global configuration")
+        else:
+            kind = quota.HierarchicalDrfPlugin
+    arguments = Arguments(entry.arguments, hierarchy=hierarchy)
+    plugin = kind(state, arguments)
+    arguments.without_effect(_IDLE_ARGUMENTS.get(name, ()))
+    return plugin, [f"plugin {name}: {problem}" for problem in sorted(problems + arguments.problems)]
+
+
+def _switch_problems(entry: PluginEntry) -> Iterator[str]:
+    for switch, on in entry.switches.items():
+        if switch not in _SWITCHES + _FIXED_SWITCHES:
+            yield f"unknown key enable{switch}"
+        elif (switch, on) in _IDLE_SWITCHES.get(entry.name, ()) or (switch in _FIXED_SWITCHES and not on):
+            yield f"enable{switch}: {str(on).lower()} has no effect"
