@@ -25,6 +25,7 @@ def test_a_user_sets_a_password_signs_out_and_returns_to_the_page_asked_for(page
     page.get_by_role("button", name="Set password").click()
     page.get_by_role("button", name="Account: newcomer").click()
     page.get_by_role("menuitem", name="Sign out").click()
+    page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
     page.goto("/jobs")
@@ -86,6 +87,7 @@ def test_filters_and_pages_are_kept_in_the_address(admin_page, site):
     expect(job_names(page)).to_have_text(names[:1:-1])
     page.get_by_role("button", name="Older").click()
     expect(page.get_by_role("heading", name="Jobs", exact=True)).to_be_in_viewport()
+    expect(page).to_have_url(re.compile(r"\?queue=paged&cursor="))
     page.reload()
     expect(job_names(page)).to_have_text(["batch-01", "batch-00"])
 
@@ -94,8 +96,20 @@ def test_filters_and_pages_are_kept_in_the_address(admin_page, site):
     page.get_by_placeholder("Any phase").click()
     page.get_by_role("option", name="Failed").click()
     expect(page).to_have_url("/jobs?queue=paged&search=batch-2&phase=Failed")
-    page.get_by_role("button", name="Clear filters").click()
+    page.get_by_role("link", name="Clear filters").click()
     expect(page.get_by_role("searchbox", name="Search jobs")).to_be_empty()
+
+
+def test_an_error_stays_in_view_while_it_is_tried_again(admin_page, console_errors):
+    page = admin_page
+    page.goto("/jobs?job=default/absent")
+    error = page.get_by_role("dialog", name="absent").get_by_role("alert")
+    expect(error).to_contain_text("Could not load this job")
+    page.route("**/jobs/absent/", lambda route: None)  # Never answered.
+    error.get_by_role("button", name="Try again").dispatch_event("click")
+    expect(error.get_by_role("button")).to_be_disabled()
+    assert [message for message in console_errors if "404" not in message] == []
+    console_errors.clear()
 
 
 def test_a_tenant_sees_only_its_own(page, site):

@@ -11,8 +11,7 @@ export class ApiError extends Error {
   }
 }
 
-export const csrfToken = () =>
-  document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
+const csrfToken = () => document.querySelector<HTMLMetaElement>("meta[name=csrf-token]")?.content ?? "";
 
 export const client = createClient<paths>();
 

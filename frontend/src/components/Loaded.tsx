@@ -1,7 +1,7 @@
 import { Button, Skeleton, Stack } from "@mantine/core";
 import { IconAlertTriangle } from "@tabler/icons-react";
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 import { ApiError } from "@/api/client";
 
@@ -16,7 +16,8 @@ interface Props<Data> {
 
 /** Shows a query's data, or that it is loading or has failed. The last data outlives an outage, but not a refusal. */
 export function Loaded<Data>({ query, what, rows = 4, children }: Props<Data>) {
-  const { data, error } = query;
+  const { data } = query;
+  const error = useLastingError(query);
   const refused = error instanceof ApiError && error.status < 500;
   if (data !== undefined && !refused) return children(data);
   if (error) {
@@ -40,4 +41,11 @@ export function Loaded<Data>({ query, what, rows = 4, children }: Props<Data>) {
       ))}
     </Stack>
   );
+}
+
+/** A query without data forgets its error at each refetch, and every live hint starts one. */
+function useLastingError({ error, isPending, errorUpdateCount }: UseQueryResult<unknown>) {
+  const [last, setLast] = useState(error);
+  if (error && error !== last) setLast(error);
+  return error ?? (isPending && errorUpdateCount > 0 ? last : null);
 }

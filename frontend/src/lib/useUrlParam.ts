@@ -1,14 +1,27 @@
 import { useCallback } from "react";
-import { useSearchParams } from "react-router";
+import { type NavigateOptions, useNavigate, useSearchParams } from "react-router";
 
 import { withParams } from "./urls";
 
 /** State that lives in the address, so that a view can be reloaded and shared. */
-export function useUrlParam(key: string) {
-  const [params, setParams] = useSearchParams();
-  const set = useCallback(
-    (value: string | null) => setParams((old) => withParams(old, { [key]: value }), { replace: true }),
-    [key, setParams],
+export function useUrlParams() {
+  const [params] = useSearchParams();
+  const navigate = useNavigate();
+  const change = useCallback(
+    (changes: Parameters<typeof withParams>[1], options: NavigateOptions = { replace: true }) => {
+      // From the address itself: the last render may not have seen the change before this one.
+      void navigate(
+        `${location.pathname}?${withParams(new URLSearchParams(location.search), changes)}`,
+        options,
+      );
+    },
+    [navigate],
   );
+  return [params, change] as const;
+}
+
+export function useUrlParam(key: string) {
+  const [params, change] = useUrlParams();
+  const set = useCallback((value: string | null) => change({ [key]: value }), [key, change]);
   return [params.get(key), set] as const;
 }

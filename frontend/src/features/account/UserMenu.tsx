@@ -1,55 +1,52 @@
 import { Avatar, Group, Menu, Text, UnstyledButton } from "@mantine/core";
 import { IconChevronDown, IconKey, IconLogout, IconUser } from "@tabler/icons-react";
-import { useRef } from "react";
-
-import { csrfToken } from "@/api/client";
 
 import { useMe } from "./api";
 
 export function UserMenu() {
   const { data: me } = useMe();
-  const signOut = useRef<HTMLFormElement>(null);
   if (!me) return null;
   const roles = me.admin ? ["Administrator"] : me.tenants.map(({ name, role }) => `${name}: ${role}`);
   return (
-    <>
-      <form ref={signOut} method="post" action="/accounts/logout/" hidden>
-        <input type="hidden" name="csrfmiddlewaretoken" value={csrfToken()} />
-      </form>
-      <Menu position="bottom-end" width={230} shadow="md">
-        <Menu.Target>
-          <UnstyledButton aria-label={`Account: ${me.username}`}>
-            <Group gap={8} wrap="nowrap">
-              <Avatar size={30} color="indigo" aria-hidden>
-                <IconUser size={17} stroke={1.8} />
-              </Avatar>
-              <Text size="sm" fw={500} maw={160} truncate visibleFrom="sm">
-                {me.username}
-              </Text>
-              <IconChevronDown size={14} aria-hidden className="mantine-visible-from-sm" />
-            </Group>
-          </UnstyledButton>
-        </Menu.Target>
-        <Menu.Dropdown>
-          <Menu.Label>
-            <Text size="sm" fw={600} c="var(--mantine-color-text)" truncate>
+    <Menu
+      position="bottom-end"
+      width={230}
+      shadow="md"
+      withinPortal={false}
+      withInitialFocusPlaceholder={false}
+    >
+      <Menu.Target>
+        <UnstyledButton aria-label={`Account: ${me.username}`}>
+          <Group gap={8} wrap="nowrap">
+            <Avatar size={30} color="indigo" aria-hidden>
+              <IconUser size={17} stroke={1.8} />
+            </Avatar>
+            <Text size="sm" fw={500} maw={160} truncate visibleFrom="sm">
               {me.username}
             </Text>
-            {roles.join(", ") || "In no tenant yet"}
-          </Menu.Label>
-          <Menu.Divider />
-          <Menu.Item
-            component="a"
-            href={`/accounts/password/${me.hasPassword ? "change" : "set"}/`}
-            leftSection={<IconKey size={16} />}
-          >
-            {me.hasPassword ? "Change password" : "Set password"}
-          </Menu.Item>
-          <Menu.Item onClick={() => signOut.current?.submit()} leftSection={<IconLogout size={16} />}>
-            Sign out
-          </Menu.Item>
-        </Menu.Dropdown>
-      </Menu>
-    </>
+            <IconChevronDown size={14} aria-hidden className="mantine-visible-from-sm" />
+          </Group>
+        </UnstyledButton>
+      </Menu.Target>
+      <Menu.Dropdown>
+        <Menu.Label>
+          <Text size="sm" fw={600} c="var(--mantine-color-text)" truncate>
+            {me.username}
+          </Text>
+          {roles.join(", ") || "In no tenant yet"}
+        </Menu.Label>
+        <Menu.Divider />
+        <Menu.Item
+          component="a"
+          href={`/accounts/password/${me.hasPassword ? "change" : "set"}/`}
+          leftSection={<IconKey size={16} />}
+        >
+          {me.hasPassword ? "Change password" : "Set password"}
+        </Menu.Item>
+        <Menu.Item component="a" href="/accounts/logout/" leftSection={<IconLogout size={16} />}>
+          Sign out
+        </Menu.Item>
+      </Menu.Dropdown>
+    </Menu>
   );
 }

@@ -1,11 +1,12 @@
 import { Button, Group, Text } from "@mantine/core";
 import { IconChevronLeft, IconChevronRight, IconSearch } from "@tabler/icons-react";
-import { useSearchParams } from "react-router";
+import { Link } from "react-router";
 
 import { EmptyState } from "@/components/EmptyState";
 import { Loaded } from "@/components/Loaded";
 import { Panel } from "@/components/Panel";
-import { JOB_FILTERS, type JobFilters, withParams } from "@/lib/urls";
+import { JOB_FILTERS, type JobFilters } from "@/lib/urls";
+import { useUrlParams } from "@/lib/useUrlParam";
 
 import { useJobs } from "./api";
 import { JobFilterBar } from "./JobFilterBar";
@@ -17,7 +18,7 @@ const PAGE_SIZE = 25;
 const cursorOf = (page: string) => new URL(page, location.href).searchParams.get("cursor");
 
 export function JobList({ queues }: { queues: string[] }) {
-  const [params, setParams] = useSearchParams();
+  const [params, change] = useUrlParams();
   const filters: JobFilters = Object.fromEntries(
     JOB_FILTERS.map((key) => [key, params.get(key) || undefined]),
   );
@@ -25,11 +26,10 @@ export function JobList({ queues }: { queues: string[] }) {
   const jobs = useJobs({ ...filters, cursor, limit: PAGE_SIZE });
   const next = jobs.data?.next;
 
-  const filter = (changes: JobFilters) =>
-    setParams(withParams(params, { ...changes, cursor: null }), { replace: true });
+  const filter = (changes: JobFilters) => change({ ...changes, cursor: null });
 
   function turnTo(cursor: string | null) {
-    setParams(withParams(params, { cursor }));
+    change({ cursor }, { replace: false });
     scrollTo({ top: 0 });
   }
 
@@ -63,7 +63,7 @@ export function JobList({ queues }: { queues: string[] }) {
 
   const filtered = Object.values(filters).some(Boolean);
   const clear = (
-    <Button variant="default" size="xs" onClick={() => setParams({})}>
+    <Button component={Link} to="/jobs" variant="default" size="xs">
       Clear filters
     </Button>
   );

@@ -54,7 +54,7 @@ function Cards({ overview, queues }: { overview: Overview; queues: QueueTotals }
       <Link to={jobsUrl({ phase: "Running" })} className={classes.card}>
         <Figure icon={IconPlayerPlay} label="Running jobs" value={jobs("Running")} />
         <div className={classes.note}>
-          {jobs("Completed")} completed · {jobs("Failed")} failed
+          {jobs("Completed")}&nbsp;completed · {jobs("Failed")}&nbsp;failed
         </div>
       </Link>
       <Link to={jobsUrl({ phase: "Pending" })} className={classes.card}>
@@ -86,7 +86,12 @@ function UsedOf({ resource, used, capacity }: Use & { resource: string }) {
   return (
     <>
       {formatAmount(resource, used[resource] ?? 0)}
-      {capacity && <small> of {formatAmount(resource, capacity[resource] ?? 0)}</small>}
+      {capacity && (
+        <>
+          {" "}
+          <small>of {formatAmount(resource, capacity[resource] ?? 0)}</small>
+        </>
+      )}
     </>
   );
 }
