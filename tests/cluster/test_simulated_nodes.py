@@ -20,13 +20,15 @@ SCRIPTS = {
     "exit 1; sleep 5": Behaviour(0, 1),
     "false && sleep 5": Behaviour(0, 1),
     "false || sleep 5": Behaviour(5),
-    "sleep 10s && xxx": Behaviour(10, 127),
-    "sh fake.sh": Behaviour(0, 127),
+    "sleep 10s && python train.py": Behaviour(10, 127),
+    "sh missing.sh": Behaviour(0, 127),
+    "sh /mounted/run.sh": Behaviour(PROGRAM_SECONDS),
+    "wget model": Behaviour(PROGRAM_SECONDS),
+    "apk add python3 && python3 train.py": Behaviour(2 * PROGRAM_SECONDS),
     "trap '' TERM; sleep 999999": Behaviour(999999, 0, ignores_termination=True),
     "mkdir -p /var/run/sshd; /usr/sbin/sshd -D;": Behaviour(inf),
     "ray start --head --block": Behaviour(inf),
     "while true; do sleep 1; done": Behaviour(inf),
-    "mkdir -p /var/run/sshd; mpiexec -np 2 hello": Behaviour(PROGRAM_SECONDS),
     "echo 'open": Behaviour(0, 2),
 }
 

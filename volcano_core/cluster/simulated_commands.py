@@ -18,7 +18,24 @@ _INSTANT = {":", "true", "echo", "printf", "cat", "cd", "date", "env", "export",
 _INSTANT |= {"nvidia-smi", "set", "touch", "trap"}
 _SERVERS = {"nginx", "pause", "jupyter"}
 _BLOCKING_FLAGS = {"sshd": "-D", "ray": "--block", "tail": "-f", "while": "true"}
-_MISSING = {"xxx", "xyz", "fake.sh"}  # Customary stand-ins for a program that is not there.
+# These images hold little but the usual tools, so a command that names anything else is not found.
+_BARE_IMAGES = {"busybox", "nginx"}
+_USUAL_TOOLS = (
+    _INSTANT
+    | _SHELLS
+    | set(
+        """
+    alias break case command continue do done elif else esac eval exec fi for getopts if let local read return
+    shift source test then type ulimit umask unset until wait while
+    arp awk base64 basename bc busybox chmod chown chroot cmp cp curl cut dd df diff dirname dmesg du egrep
+    expr find free grep gunzip gzip head httpd id ifconfig ip kill ln md5sum mktemp mount mv nc netstat nginx
+    nice nohup nproc nslookup od ping printenv ps pwd readlink rm rmdir sed seq sha256sum shuf sort stat sync
+    sysctl tail tar tee telnet time timeout top tr uname uniq unzip uptime usleep watch wc wget which whoami
+    xargs yes
+    """.split()  # noqa: SIM905
+    )
+)
+_INSTALLERS = {"apk", "apt", "apt-get"}
 _SLEEP_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -31,21 +48,24 @@ class Behaviour:
 
 @lru_cache(maxsize=1024)
 def behaviour(image: str, command: tuple[str, ...]) -> Behaviour:
+    repository = re.split("[:@]", basename(image))[0]
     if not command:
-        return Behaviour(0.0 if re.split("[:@]", basename(image))[0] in _SHELL_IMAGES else math.inf)
+        return Behaviour(0.0 if repository in _SHELL_IMAGES else math.inf)
+    bare = repository in _BARE_IMAGES
     if basename(command[0]) in _SHELLS:
         for flag, script in pairwise(command):
             if re.fullmatch(r"-[a-z]*c[a-z]*", flag[:16]):
-                return _script(script[:_MAX_SCRIPT])
-    return _program(command)
+                return _script(script[:_MAX_SCRIPT], bare)
+    return _program(command, bare)
 
 
-def _script(script: str) -> Behaviour:
+def _script(script: str, bare: bool) -> Behaviour:
     seconds, code, ignores_termination = 0.0, 0, False
     for joiner, words in _statements(script):
         if (joiner == "&&" and code) or (joiner == "||" and not code):
             continue
-        step = _program(words)
+        bare &= _INSTALLERS.isdisjoint(words)
+        step = _program(words, bare)
         seconds += step.seconds
         ignores_termination |= step.ignores_termination
         if words != ["exit"]:
@@ -71,7 +91,7 @@ def _statements(script: str) -> list[tuple[str, list[str]]]:
     return [statement for statement in statements if statement[1]]
 
 
-def _program(words: Sequence[str]) -> Behaviour:
+def _program(words: Sequence[str], bare: bool) -> Behaviour:
     name, arguments = basename(words[0]), words[1:]
     first = arguments[0] if arguments else ""
     if name == "sleep":
@@ -84,8 +104,10 @@ def _program(words: Sequence[str]) -> Behaviour:
         return Behaviour(exit_code=1)
     if name == "trap" and not first and {"TERM", "SIGTERM"}.intersection(arguments):
         return Behaviour(ignores_termination=True)
-    if name in _MISSING or (name in _SHELLS and first in _MISSING):
-        return Behaviour(exit_code=127)
     if name in _SERVERS or _BLOCKING_FLAGS.get(name) in arguments:
         return Behaviour(math.inf)
+    # A path may lead into a volume; a plain name can only be in the image.
+    wanted = first if name in _SHELLS else words[0]
+    if bare and wanted not in _USUAL_TOOLS and re.fullmatch(r"\w[\w.-]*", wanted):
+        return Behaviour(exit_code=127)
     return Behaviour(0.0 if name in _INSTANT or "=" in words[0] else PROGRAM_SECONDS)

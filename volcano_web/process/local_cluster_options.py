@@ -35,8 +35,8 @@ class LocalClusterOptions:
 def parse_local_cluster_options(arguments: list[str]) -> LocalClusterOptions:
     parser = argparse.ArgumentParser(
         "volcano-web local-cluster",
-        description="Runs a real Kubernetes control plane on loopback, with simulated nodes and Volcano Web's "
-        "scheduler, controllers and webhooks. Prints the path of its kubeconfig.",
+        description="Runs a real Kubernetes control plane on loopback, with simulated nodes and Volcano "
+        "Web's scheduler, controllers and webhooks. Prints the path of its kubeconfig.",
     )
     add = parser.add_argument
     default = " (default: %(default)s)"
