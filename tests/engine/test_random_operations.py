@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from tests.engine import rules
 from tests.engine.world import HELM, World, resources
-from volcano_core.engine.decisions import BindPod, SetGroupStatus
+from volcano_core.engine.decisions import BindPod, EvictPod, SetGroupStatus
 from volcano_core.engine.gangs import Status
+from volcano_core.engine.holdings import Holdings
 from volcano_core.engine.nodes import When
 from volcano_core.engine.ranking import Ranker
 from volcano_core.objects.kubernetes import Namespace, Node, PriorityClass
@@ -45,11 +46,14 @@ def group_key(pod):
 
 
 class RandomWorld(World):
-    """Checks each cycle's binds against the objects alone."""
+    """Checks each cycle's binds against the objects alone. Its cycles are cut short, and its echoes late."""
 
     def __init__(self, conf, seed):
-        super().__init__(conf)
         self.random = random.Random(seed)
+        self.unheard = {}  # By type, as each has its own watch.
+        self.echoing = False
+        self.elapsed = 0.0
+        super().__init__(conf)
         self.autoremove = False
         self.names = (f"x{index}" for index in range(10_000))
         self.pick = self.random.choice
@@ -57,6 +61,32 @@ class RandomWorld(World):
             self.set_node()
         for name in QUEUES[1:]:
             self.queue(name)
+
+    def stopwatch(self):
+        self.elapsed += self.random.random() / 200
+        return self.elapsed
+
+    def tell(self, thing, deleted=False):
+        self.unheard.setdefault(type(thing), []).append((thing, deleted))
+        if not self.echoing or self.random.random() < 0.3:
+            self.deliver(type(thing))
+
+    def deliver(self, type):
+        for change in self.unheard.pop(type, ()):
+            super().tell(*change)
+
+    def restart(self):
+        self.unheard.clear()
+        super().restart()
+
+    def settle(self):
+        for _ in range(50):
+            for type in list(self.unheard):
+                self.deliver(type)
+            self.run(3)
+            if not self.unheard:
+                return
+        raise AssertionError("the engine keeps answering its own writes")
 
     def step(self):
         operations = {
@@ -185,12 +215,16 @@ class RandomWorld(World):
         self.refuses_bind = lambda pod: False
 
     def carry_out(self, decisions):
-        binds = [each for each in decisions if isinstance(each, BindPod)]
+        evicted = {each.pod.metadata.uid for each in decisions if isinstance(each, EvictPod)}
+        binds = [
+            each for each in decisions if isinstance(each, BindPod) and each.pod.metadata.uid not in evicted
+        ]
         # A bind that failed may have happened all the same, so the engine counts it for a moment longer.
         assumed = [task for task in self.engine.state.tasks.values() if task.status is Status.BINDING]
         placed = {pod.metadata.uid: (pod, pod.spec.node_name) for pod in self.all(Pod) if holds_room(pod)}
         placed |= {task.uid: (task.pod, task.node.name) for task in assumed}
         staying = [pod for pod, _ in placed.values() if not pod.metadata.deletion_timestamp]
+        staying = [pod for pod in staying if pod.metadata.uid not in evicted]
         groups = {group.metadata.key: group for group in self.all(PodGroup)}
         for bind in binds:
             assert placed[bind.pod.metadata.uid][1] == bind.node
@@ -210,7 +244,9 @@ class RandomWorld(World):
             held = summed(pod_requests(pod) for pod in staying if group_key(pod) in keys)
             for name, most in parse_resources(queue.spec.capability).items():
                 assert name not in wanted or held[name] <= most, "a capability is passed"
+        self.echoing = True
         super().carry_out(decisions)
+        self.echoing = False
 
 
 def sums(state):
@@ -266,13 +302,16 @@ def assert_sums_follow_from_tasks(engine):
 
 def assert_a_fresh_engine_agrees(world):
     old, phases = world.engine, {group.metadata.key: group.status.phase for group in world.all(PodGroup)}
+    assert {key: phase or "Pending" for key, phase in phases.items()} == {
+        key: gang.phase for key, gang in old.state.gangs.items()
+    }
     things = list(world.objects.items())
     world.objects = dict(world.random.sample(things, len(things)))
     world.restart()
     world.engine.catch_up(world.now)
     assert sums(old.state) == sums(world.engine.state)
     world.log.clear()
-    world.run(5)
+    world.settle()
     assert [(each.pod.metadata.name, each.node) for each in world.decided(BindPod)] == []
     assert [
         each.group.name
@@ -285,12 +324,15 @@ def assert_a_fresh_engine_agrees(world):
 
 
 def assert_nothing_is_left(world):
+    world.set_node()  # So that its going empties the caches, which are bounded but would keep shapes.
+    world.settle()
     for thing in world.random.sample(list(world.objects.values()), len(world.objects)):
         world.remove(thing)
-    world.run(5)
+    world.settle()
     engine, state = world.engine, world.engine.state
     waitlists = engine.dispatch.waitlists
     world.log.clear()
+    state.holdings = Holdings()  # Bounded, and brought up to date only by a search for victims.
     if state.shapes._shapes:
         gc.collect()
     kept = {
@@ -316,12 +358,12 @@ def test_random_operations(name, seed):
             world.step()
             if world.random.random() < 0.6:
                 world.run(world.pick([0, 0.5, 3]))
-        world.run(3)
+        world.settle()
         assert_sums_follow_from_tasks(world.engine)
         # Pods that are leaving, and those whose group has gone, are where memory rightly makes a difference.
         for _ in range(10):
             world.reap()
-            world.run(3)
+            world.settle()
             if not world.engine.state.leaving:
                 break
         assert not world.engine.state.leaving, "evictions go round in circles"

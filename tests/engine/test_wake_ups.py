@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.engine import rules
 from tests.engine.world import HELM, World, resources
-from volcano_core.objects.kubernetes import Namespace, Node
+from volcano_core.objects.kubernetes import Namespace, Node, PriorityClass
 from volcano_core.objects.podgroups import PodGroup
 
 WEB = {"app": "web"}
@@ -167,6 +167,20 @@ def test_room_for_a_pod_that_stood_in_its_own_gangs_way_wakes_the_gang(world):
     remove_other(world)
     world.run(0)
     assert world.spread("g") == {"a": 1, "n": 1}
+
+
+def test_when_the_head_of_a_line_drops_back_the_next_job_is_tried():
+    world = World()
+    world.node("n", 4)
+    world.queue("default", dequeueStrategy="fifo")
+    other(world, cpu=2)
+    world.job("head", 1, 3, priority="high")
+    world.job("next", 1, 1, priority="mid")
+    world.run()
+    assert world.bound("head", "next") == (0, 0)
+    world.remove(world.objects[PriorityClass, "", "high"])
+    world.run(0)
+    assert world.bound("head", "next") == (0, 1)
 
 
 def test_a_job_that_no_node_can_hold_any_more_gives_up_its_quota(world):

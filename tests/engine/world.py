@@ -55,7 +55,7 @@ class World:
     def __init__(self, conf=None, *, policies=None, remit=None):
         self.now = 1_800_000_000.0
         self.remit = remit or Remit()
-        self.engine = Engine(self.remit)
+        self.engine = Engine(self.remit, self.stopwatch)
         self.objects = {}
         self.log = []  # Every decision.
         self.autostart = True  # Bound pods run at once.
@@ -88,11 +88,17 @@ class World:
 
     def put(self, thing):
         self.objects[type(thing), *thing.metadata.key] = thing
-        self.engine.observe(thing)
+        self.tell(thing)
         return thing
 
     def remove(self, thing):
-        self.engine.observe(self.objects.pop((type(thing), *thing.metadata.key)), True)
+        self.tell(self.objects.pop((type(thing), *thing.metadata.key)), deleted=True)
+
+    def tell(self, thing, deleted=False):
+        self.engine.observe(thing, deleted)
+
+    def stopwatch(self):
+        return 0.0
 
     def all(self, type):
         return [thing for key, thing in self.objects.items() if key[0] is type]
@@ -183,7 +189,7 @@ class World:
             self.remove(thing)
 
     def restart(self):
-        self.engine = Engine(self.remit)
+        self.engine = Engine(self.remit, self.stopwatch)
         self.engine.configure(self.sources)
         for thing in self.objects.values():
             self.engine.observe(thing)

@@ -63,6 +63,8 @@ class Dispatch:
 
     def settle(self, gang: Gang, queue: QuotaQueue, refusal: Refusal | None) -> None:
         """After a turn."""
+        if gang.refusal and not gang.refusal.in_line and queue.defined.spec.dequeue_strategy == "fifo":
+            self._state.news.signals.add(Advanced(queue))  # Even if refused again, it may no longer be first.
         gang.refusal = refusal
         if refusal:
             self.waitlists.sleep(gang, queue, refusal, self._policies.of(queue).job_key(gang))
