@@ -15,7 +15,7 @@ from volcano_core.objects.meta import Manifest
 MAX_NAME = 52
 TEMPLATE_PATH = "spec.jobTemplate"
 
-_EXAMPLE_RUN = 1_800_000_000  # Names of runs have this length until the year 2160.
+EXAMPLE_RUN = 1_800_000_000  # Names of runs have this length until the year 2160.
 
 
 def admit_cron_job(manifest: Manifest, *, old: Manifest | None = None, submitter: str = "") -> Manifest:
@@ -34,12 +34,10 @@ def cron_job_errors(name: str, cron_job: CronJob) -> Iterator[FieldError]:
     yield from label_errors(template.metadata.labels, f"{TEMPLATE_PATH}.metadata.labels")
     yield from annotation_errors(template.metadata.annotations, f"{TEMPLATE_PATH}.metadata.annotations")
     if len(name) > MAX_NAME:
-        message = (
-            f"cronJob name must be no more than {MAX_NAME} characters, to leave room for its jobs' names"
-        )
+        message = f"cronJob name must be no more than {MAX_NAME} characters, to leave room for a suffix"
         yield FieldError("metadata.name", message)
     else:
-        yield from future_job_errors(run_name(name, _EXAMPLE_RUN), template.spec, TEMPLATE_PATH)
+        yield from future_job_errors(run_name(name, EXAMPLE_RUN), template.spec, TEMPLATE_PATH)
 
 
 def cron_job_warnings(spec: CronJobSpec) -> Iterator[FieldError]:

@@ -36,10 +36,12 @@ def changes_of(step: Step) -> Manifest:
 
 
 def _merged(base: Any, change: Any, key: str = "") -> Any:
-    if isinstance(base, dict) and isinstance(change, dict):
+    """Which of the change's values survive never depends on the base, so each can be checked by itself."""
+    if isinstance(change, dict):
+        base = base if isinstance(base, dict) else {}
         return base | {name: _merged(base.get(name), value, name) for name, value in change.items()}
-    if key in _KEYED_LISTS and _has_keys(base) and _has_keys(change):
-        items = {_key_of(item): item for item in base}
+    if key in _KEYED_LISTS and _has_keys(change):
+        items = {_key_of(item): item for item in base} if _has_keys(base) else {}
         for item in change:
             # A variable or a volume is replaced whole, since it may have only one source.
             items[_key_of(item)] = _merged(items.get(_key_of(item)), item) if key in _MERGED_LISTS else item

@@ -16,12 +16,11 @@ MAX_STEPS = 500  # The status, which has an entry for each, must fit into one ob
 MAX_TARGETS = MAX_STEPS
 
 _NOT_DAG = "jobflow Flow is not DAG"
-_SHORTEST_FLOW_NAME = "f"
 
 
 def admit_job_template(manifest: Manifest, *, old: Manifest | None = None, submitter: str = "") -> Manifest:
     """Raises Invalid. The spec gets no defaults: those follow from what a step's patch makes of it."""
-    return admit_maker(JOB_TEMPLATE, manifest, old, submitter, _template_errors)
+    return admit_maker(JOB_TEMPLATE, manifest, old, submitter, template_errors)
 
 
 def admit_job_flow(manifest: Manifest, *, old: Manifest | None = None, submitter: str = "") -> Manifest:
@@ -67,8 +66,13 @@ def flow_warnings(spec: JobFlowSpec) -> Iterator[FieldError]:
                 yield FieldError(f"{at}.patch.jobSpec.{key}", message)
 
 
-def _template_errors(name: str, template: JobTemplate) -> Iterator[FieldError]:
-    return future_job_errors(f"{_SHORTEST_FLOW_NAME}-{name}", template.spec)
+def template_errors(name: str, template: JobTemplate) -> Iterator[FieldError]:
+    return future_job_errors(shortest_job_name(name), template.spec)
+
+
+def shortest_job_name(template_name: str) -> str:
+    """As in a flow whose name is one letter."""
+    return f"f-{template_name}"
 
 
 def _patch_errors(step: Step, at: str) -> Iterator[FieldError]:

@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
 
-import msgspec
-
-from volcano_core.admission.errors import FieldError, Invalid, convert, refuse, unknown_fields
-from volcano_core.admission.job_defaults import without_nulls
-from volcano_core.admission.jobs import admit_job
+from volcano_core.admission.errors import FieldError, convert, refuse, unknown_fields
+from volcano_core.admission.job_defaults import with_defaults, without_nulls
+from volcano_core.admission.job_rules import job_errors
 from volcano_core.admission.metadata import annotation_errors, is_dns_subdomain, label_errors
 from volcano_core.objects.jobs import JobSpec
 from volcano_core.objects.kinds import Kind
@@ -18,7 +16,7 @@ from volcano_core.objects.names import SUBMITTER
 T = TypeVar("T", bound=Object)
 
 _GENERATED_SUFFIX = "xxxxx"  # As long as what the API server appends to `generateName`.
-_JOB_SPEC_KEYS = ("spec", "jobSpec")
+_ABOVE_JOB_SPECS = ("spec", "jobTemplate", "patch", "jobSpec")
 
 
 def admit_maker(
@@ -50,11 +48,8 @@ def admit_maker(
 
 
 def future_job_errors(name: str, spec: JobSpec, at: str = "") -> Iterator[FieldError]:
-    """Why such a Job would be refused. Its queue need not exist yet. `at` is the parent of `spec`."""
-    try:
-        admit_job({"metadata": {"name": name}, "spec": msgspec.to_builtins(spec)}, queues={}, submitter="")
-    except Invalid as refusal:
-        yield from (moved(error, at) for error in refusal.errors if error.field != "spec.queue")
+    """Why such a Job could not run, whatever its queue. `at` is the parent of `spec`."""
+    return (moved(error, at) for error in job_errors(name, with_defaults(spec)))
 
 
 def moved(error: FieldError, at: str) -> FieldError:
@@ -86,7 +81,7 @@ def _tidied(value: Manifest) -> Manifest:
             tidy[key] = {name: [] if arguments is None else arguments for name, arguments in item.items()}
         elif key == "flows" and isinstance(item, list):
             tidy[key] = [_tidied(step) if isinstance(step, dict) else step for step in item]
-        elif key in (*_JOB_SPEC_KEYS, "jobTemplate", "patch") and isinstance(item, dict):
+        elif key in _ABOVE_JOB_SPECS and isinstance(item, dict):
             tidy[key] = _tidied(item)
         elif item is not None:
             tidy[key] = without_nulls(item)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from volcano_core.objects.kinds import EVENT, Kind
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta, timestamp
@@ -50,6 +50,14 @@ class Bind:
 
 
 Write = Create | Patch | Delete | Bind
+
+
+def difference(old: Any, new: Any) -> Any:
+    """The merge patch that turns `old` into `new`."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    changed = {key: difference(old.get(key), value) for key, value in new.items() if old.get(key) != value}
+    return dict.fromkeys(old.keys() - new.keys()) | changed
 
 
 def event(

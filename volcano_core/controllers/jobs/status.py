@@ -1,7 +1,5 @@
 """A job's status, from its stage and its pods."""
 
-from typing import Any
-
 import msgspec
 
 from volcano_core.controllers.jobs import slots
@@ -11,7 +9,7 @@ from volcano_core.controllers.jobs.roster import Roster, Terms
 from volcano_core.objects.jobs import Job, JobCondition, JobState, JobStatus, TaskState
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import timestamp
-from volcano_core.objects.writes import Patch
+from volcano_core.objects.writes import Patch, difference
 
 MAX_MESSAGE = 1024
 
@@ -52,7 +50,7 @@ def job_status(job: Job, stage: Stage, roster: Roster, now: float) -> JobStatus:
 
 def status_patch(job: Job, status: JobStatus) -> Patch:
     """Refused if the job has changed since it was read, so a decision is never made twice."""
-    changes = _difference(msgspec.to_builtins(job.status), msgspec.to_builtins(status))
+    changes = difference(msgspec.to_builtins(job.status), msgspec.to_builtins(status))
     body = {"metadata": {"resourceVersion": job.metadata.resource_version}, "status": changes}
     return Patch(JOB, *job.metadata.key, body, status=True)
 
@@ -73,13 +71,6 @@ def _controlled_resources(stored: JobStatus, stage: Stage, roster: Roster) -> di
         }
         ledger = msgspec.structs.replace(ledger, succeeded=succeeded)
     return resources | ledger_entry(ledger)
-
-
-def _difference(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    changed = {key: _difference(old.get(key), value) for key, value in new.items() if old.get(key) != value}
-    return dict.fromkeys(old.keys() - new.keys()) | changed
 
 
 def _go_duration(seconds: float) -> str:
