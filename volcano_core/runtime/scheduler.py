@@ -39,6 +39,9 @@ _WATCHED = (
     kinds.NODE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.QUEUE, kinds.NAMESPACE_QUEUE,
     kinds.RESOURCE_QUOTA, kinds.DISRUPTION_BUDGET, kinds.JOB, kinds.POD_GROUP, kinds.POD,
 )  # fmt: skip
+# A lone job's few events are each handled at once. A stream of them is gathered into a step this often.
+_STEP_SECONDS = 0.02
+_BURST_SECONDS = 0.5
 _ANSWER_SECONDS = 10
 _RECOVERY_SECONDS = 1.0
 
@@ -139,7 +142,8 @@ class Scheduler:
 
     def _tell(self, message: Callable[[Engine], object]) -> None:
         self._inbox.append(message)
-        self._wake.set()
+        if not self._wake.is_set():
+            self._wake.set()
 
     def _hand_over(self, admission: SetGroupStatus) -> bool:
         """Lets a Job's pods be created without waiting for a write, which the next one may then replace."""
@@ -191,6 +195,7 @@ class Scheduler:
         return Engine(self._options, time.perf_counter)
 
     def _work(self) -> None:
+        paced_until = 0.0
         while self._running:
             self._wake.clear()
             try:
@@ -201,6 +206,8 @@ class Scheduler:
                 self._loop.call_soon_threadsafe(self._start_afresh)
                 pause = None
             if pause is None or pause > 0:
+                paced_until = max(paced_until, time.monotonic() - _BURST_SECONDS) + _STEP_SECONDS
+                time.sleep(max(paced_until - time.monotonic(), 0))
                 self._wake.wait(pause)
 
     def _step(self) -> float | None:
