@@ -19,7 +19,9 @@ FRONT_END_SOURCES := $(shell find frontend/src frontend/public) $(wildcard front
 
 .PHONY: install up test lint bench pin
 
+# Compiling ahead saves seconds at each start where Python may not keep its bytecode.
 install: $(PACKAGES) $(FRONT_END)
+	@$(BIN)/python -m compileall -q apps volcano_core volcano_web
 
 up: install
 	$(BIN)/volcano-web up $(ARGS)

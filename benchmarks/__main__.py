@@ -10,13 +10,16 @@ import psutil
 
 from benchmarks.contenders import UPSTREAM_PROGRAMS, Contender
 from benchmarks.trial import Run
-from benchmarks.workloads import backlog, binding, jobs
+from benchmarks.workloads import backlog, binding, eviction, jobs, large_job, tree
 
 BENCHMARKS = {
     "gangs": binding.gangs,
     "shapes": binding.shapes,
     "jobs": jobs.burst,
     "backlog": backlog.latency,
+    "tree": tree.against_flat,
+    "victims": eviction.victims,
+    "large-job": large_job.start,
 }
 
 

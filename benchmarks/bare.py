@@ -1,6 +1,6 @@
 """The bare contender: the writes that a scheduler and a controller must make, with nothing to decide."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchmarks import manifests
 from benchmarks.client import Call, Client, bind, create, set_status
@@ -21,10 +21,10 @@ def events(placement: Placement) -> list[Call]:
 class JobCalls:
     """A one-task Job's writes, in stages; the calls of one stage do not wait for each other."""
 
-    def __init__(self, job: Manifest, node: str) -> None:
+    def __init__(self, job: Manifest, nodes: Iterator[str]) -> None:
         name, [task] = job["metadata"]["name"], job["spec"]["tasks"]
         spec = task["template"]["spec"]
-        placement = {f"{name}-{task['name']}-{index}": node for index in range(task["replicas"])}
+        placement = {f"{name}-{task['name']}-{index}": next(nodes) for index in range(task["replicas"])}
         requests = spec["containers"][0]["resources"]["requests"]
         self.until_bound: Sequence[Sequence[Call]] = [
             [create(job)],

@@ -3,22 +3,25 @@
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.product import Product
 from volcano_core.cluster.control_plane import ControlPlane, kubernetes_program
-from volcano_core.cluster.processes import Server
+from volcano_core.cluster.processes import Server, free_ports
+from volcano_core.objects.meta import Manifest
 
 UPSTREAM_PROGRAMS = ("vc-scheduler", "vc-controller-manager")
 _UNLIMITED = 1_000_000  # Requests a second.
 _WITHOUT_EVICTION = {"enablePreemptable": False}
-_HELM_DEFAULT_CONFIGURATION = {
+HELM_CONFIGURATION: Manifest = {
     "actions": "enqueue, allocate, backfill",
     "tiers": [
         {"plugins": [{"name": "priority"}, {"name": "gang", **_WITHOUT_EVICTION}, {"name": "conformance"}]},
@@ -40,11 +43,16 @@ class Contender(StrEnum):
     BARE = "bare"
 
 
+VOLCANOS = (Contender.PRODUCT, Contender.UPSTREAM)
+TAKING_JOBS = (*VOLCANOS, Contender.BARE)  # kube-scheduler knows no Volcano Job.
+
+
 @dataclass(frozen=True)
 class Launched:
     at: float
     servers: list[Server]
     product: Product | None
+    metrics_url: str
 
     def check_running(self) -> None:
         for server in self.servers:
@@ -58,6 +66,17 @@ class Launched:
                 used = process.cpu_times()
                 total += used.user + used.system + used.children_user + used.children_system
         return total
+
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the scheduler's samples that have these labels."""
+        with build_opener(ProxyHandler({})).open(self.metrics_url, timeout=60) as response:
+            lines = [line for line in response.read().decode().splitlines() if line.startswith(name)]
+        samples = [
+            sample for family in text_string_to_metric_families("\n".join(lines)) for sample in family.samples
+        ]
+        return sum(
+            each.value for each in samples if each.name == name and labels.items() <= each.labels.items()
+        )
 
     def peak_megabytes(self) -> float | None:
         """The sum of each process's highest resident size; None where the kernel does not keep that."""
@@ -73,30 +92,54 @@ class Launched:
         return [process for parent in parents for process in (parent, *parent.children(recursive=True))]
 
 
+@dataclass(frozen=True)
+class Setup:
+    scheduler_only: bool = False
+    configuration: Manifest | None = None  # For both Volcanos, in place of each one's default.
+    policies: Mapping[str, Manifest] = field(default_factory=dict)
+
+
 @contextmanager
 def launch(
-    contender: Contender, control_plane: ControlPlane, *, upstream: Path | None, scheduler_only: bool
+    contender: Contender, control_plane: ControlPlane, upstream: Path | None, setup: Setup
 ) -> Iterator[Launched]:
     """Does not wait for readiness. The bare client has no process to launch."""
     with ExitStack() as stack:
         at, product, servers = time.time(), None, []
+        configuration = _write_configuration(control_plane.folder / "scheduler", setup)
+        [metrics_port] = free_ports(1)
         if contender is Contender.PRODUCT:
-            components = ["--components", "scheduler"] if scheduler_only else []
-            product = Product("--kubeconfig", control_plane.kubeconfig, *components)
+            flags = ["--components", "scheduler"] if setup.scheduler_only else []
+            flags += [f"--scheduler-conf={configuration}"] if setup.configuration else []
+            product = Product("--kubeconfig", control_plane.kubeconfig, *flags)
+            metrics_port = product.port
             stack.callback(product.close)
             product.start(wait=False)
             servers.append(product.server)
-        for command in _commands(contender, control_plane, upstream, scheduler_only):
+        for command in _commands(contender, control_plane, upstream, setup, configuration, metrics_port):
             server = Server(command, control_plane.folder / f"{Path(command[0]).name}.log")
             stack.callback(server.stop, grace=0)
             servers.append(server)
-        yield Launched(at, servers, product)
+        yield Launched(at, servers, product, f"http://127.0.0.1:{metrics_port}/metrics")
+
+
+def _write_configuration(folder: Path, setup: Setup) -> Path:
+    folder.mkdir()
+    for name, policy in setup.policies.items():
+        (folder / f"{name}.conf").write_text(json.dumps(policy))
+    file = folder / "volcano-scheduler.conf"
+    file.write_text(json.dumps(setup.configuration or HELM_CONFIGURATION))
+    return file
 
 
 def _commands(
-    contender: Contender, control_plane: ControlPlane, upstream: Path | None, scheduler_only: bool
+    contender: Contender,
+    control_plane: ControlPlane,
+    upstream: Path | None,
+    setup: Setup,
+    configuration: Path,
+    metrics_port: int,
 ) -> Iterator[list[str | Path]]:
-    configuration = control_plane.folder / "scheduler.json"
     if contender is Contender.KUBE_SCHEDULER:
         connection = {"kubeconfig": str(control_plane.kubeconfig), "qps": _UNLIMITED, "burst": _UNLIMITED}
         settings = {
@@ -116,7 +159,7 @@ def _commands(
             f"--kube-api-burst={_UNLIMITED}",
             "--leader-elect=false",
         ]
-        configuration.write_text(json.dumps(_HELM_DEFAULT_CONFIGURATION))
-        yield [scheduler, *common, f"--scheduler-conf={configuration}", "--cache-dumper=false"]
-        if not scheduler_only:
+        metrics = ["--enable-metrics", f"--listen-address=127.0.0.1:{metrics_port}"]
+        yield [scheduler, *common, *metrics, f"--scheduler-conf={configuration}", "--cache-dumper=false"]
+        if not setup.scheduler_only:
             yield [controllers, *common, "--worker-threads-for-gc=5"]

@@ -63,11 +63,11 @@ def pod_group(name: str, members: int, total: Resources, queue: str = "default")
     return _object(kinds.POD_GROUP, name, spec=spec, status={"phase": "Pending"})
 
 
-def job(name: str, replicas: int, pod_spec: Manifest, queue: str = "default") -> Manifest:
+def job(name: str, replicas: int, pod_spec: Manifest, queue: str = "default", **more: object) -> Manifest:
     """Carries the defaults that upstream's webhook would set, as no webhook runs."""
     limits = {"minAvailable": replicas, "maxRetry": 3}
     task = {"name": "worker", "replicas": replicas, "template": {"spec": pod_spec}, **limits}
-    spec = {"schedulerName": "volcano", "queue": queue, "tasks": [task], **limits}
+    spec = {"schedulerName": "volcano", "queue": queue, "tasks": [task], **limits, **more}
     return _object(kinds.JOB, name, spec=spec)
 
 

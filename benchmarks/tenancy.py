@@ -53,8 +53,8 @@ class Bench:
         return thing
 
     def job(
-        self, name: str, queue: str, pods: int, gpus: int, *, priority: str = "", first_gpu: int | None = None,
-        age: float = 0, marks: dict[str, str] | None = None,
+        self, name: str, queue: str, pods: int, gpus: int, *, priority: str = "",
+        first_gpu: int | None = None, age: float = 0, marks: dict[str, str] | None = None,
     ) -> None:  # fmt: skip
         """With `first_gpu`, it is running on the cluster's GPUs from that one on."""
         spec = {"minMember": pods, "queue": queue, "priorityClassName": priority}
@@ -119,9 +119,6 @@ def claim(bench: Bench, label: str, action: str, pods: int, gpus: int) -> None:
 
 def claims(bench: Bench, label: str, model: str) -> None:
     bench.configure(model)
-    apart(claim, bench, f"{label} | {model}, first search", "reclaim", 1, 1)
-    bench.job("warm-up", "b", 1, 1)
-    bench.settle()
     for action in ("preempt", "reclaim"):
         for pods, gpus in ((1, 1), (512, 1), (512, 8)):
             apart(claim, bench, f"{label} | {model}", action, pods, gpus)
@@ -141,12 +138,12 @@ def victims() -> None:
 
 
 def stuck(bench: Bench, label: str, queue: str, priority: str) -> None:
-    for index in range(200):
+    for index in range(100):
         bench.job(f"waiting-{index}", queue, 2 + index, 8, priority=priority)
-    for _ in range(2):
-        bench.now += 600
-        bench.settle()
-    seconds, ends = 0.0, 600
+    bench.settle()
+    bench.now += 60
+    bench.settle()
+    seconds, ends = 0.0, 200
     for pod in bench.pods[: 8 * ends : 8]:
         bench.now += 0.1
         bench.engine.observe(pod, True)
@@ -155,7 +152,7 @@ def stuck(bench: Bench, label: str, queue: str, priority: str) -> None:
 
 
 def backlog() -> None:
-    print("| 200 different gangs wait, and ten pods end a second | Per pod's end, ms |\n|---|---|")
+    print("| 100 different gangs wait, and ten pods end a second | Per pod's end, ms |\n|---|---|")
     bench = Bench()
     bench.fill(8, {COOLDOWN_TIME: "1000h"})
     bench.configure("capacity")

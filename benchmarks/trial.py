@@ -1,7 +1,7 @@
 """One contender on one workload, and the steps that every benchmark shares."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from benchmarks.checks import misplacements
 from benchmarks.client import RefusedError, collection
-from benchmarks.contenders import Contender, Launched, launch
+from benchmarks.contenders import Contender, Launched, Setup, launch
 from benchmarks.report import Target, progress
 from benchmarks.testbed import Testbed, restored
 from volcano_core.cluster.processes import ServerError
@@ -100,18 +100,18 @@ class Run:
         self,
         snapshot: Path,
         measure: Callable[[Trial], Result],
-        *,
-        scheduler_only: bool = False,
+        setup: Setup,
+        among: Container[Contender] = tuple(Contender),
     ) -> dict[Contender, Result]:
         """Measures each contender in turn. One that fails is recorded, and has no result."""
         results = {}
         for contender in self.contenders:
-            if contender is Contender.KUBE_SCHEDULER and not scheduler_only:
-                continue  # It knows no Volcano Job.
+            if contender not in among:
+                continue
             label = f"{snapshot.parent.name}, {contender}"
             progress(label)
             try:
-                with self._trial(contender, snapshot, scheduler_only) as trial:
+                with self._trial(contender, snapshot, setup) as trial:
                     result = measure(trial)
                     trial.verify()
                 results[contender] = result
@@ -121,12 +121,10 @@ class Run:
         return results
 
     @contextmanager
-    def _trial(self, contender: Contender, snapshot: Path, scheduler_only: bool) -> Iterator[Trial]:
+    def _trial(self, contender: Contender, snapshot: Path, setup: Setup) -> Iterator[Trial]:
         with (
             restored(snapshot) as bed,
-            launch(
-                contender, bed.control_plane, upstream=self.upstream, scheduler_only=scheduler_only
-            ) as launched,
+            launch(contender, bed.control_plane, self.upstream, setup) as launched,
         ):
             try:
                 yield Trial(contender, bed, launched, self.timeout)

@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 
 import msgspec
 
 from benchmarks import manifests
 from benchmarks.bare import JobCalls
 from benchmarks.client import Call, Client, create
-from benchmarks.contenders import Contender
+from benchmarks.contenders import TAKING_JOBS, Contender, Setup
 from benchmarks.report import Report, Target
 from benchmarks.testbed import snapshot
 from benchmarks.trial import Run, Trial, TrialError
@@ -45,7 +46,9 @@ class _Result:
 def latency(run: Run) -> Report:
     nodes, waiting = max(2, run.scaled(_NODES)), run.scaled(run.backlog)
     objects = [*manifests.cluster(nodes), *_full_queue(), *map(_stuck_job, range(waiting))]
-    results = run.compare(snapshot(f"backlog-{waiting}", objects), partial(_measure, run, nodes, waiting))
+    results = run.compare(
+        snapshot(f"backlog-{waiting}", objects), partial(_measure, run, nodes, waiting), Setup(), TAKING_JOBS
+    )
     product = results.get(Contender.PRODUCT)
     median = product.median if product else None
     return Report(
@@ -118,8 +121,8 @@ def _measure(run: Run, nodes: int, waiting: int, trial: Trial) -> _Result:
     client, launched = trial.bed.client, trial.launched
     probe = partial(_probe, trial, max(5, run.scaled(_PROBES)))
     if trial.contender is Contender.BARE:
-        spread = (manifests.node_name(index % nodes) for index in range(_PROBES))
-        return _Result(probe("probe", lambda job: JobCalls(job, next(spread)).send(client)))
+        spread = map(manifests.node_name, cycle(range(nodes)))
+        return _Result(probe("probe", lambda job: JobCalls(job, spread).send(client)))
     quiet_after = _digest_backlog(trial, waiting)
     idle_percent = _idle_percent(trial, max(5, run.scaled(_IDLE_SECONDS)))
     milliseconds = probe("probe", lambda job: client.send([create(job)]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchmarks import bare, manifests
-from benchmarks.contenders import Contender
+from benchmarks.contenders import Contender, Setup
 from benchmarks.report import Report, Target, ratio
 from benchmarks.testbed import snapshot
 from benchmarks.trial import Events, Run, Trial
@@ -17,7 +17,7 @@ _GANG = 100
 
 
 @dataclass(frozen=True)
-class _Result:
+class Binding:
     bound: int
     rate: float
     first_bind: float | None
@@ -61,7 +61,7 @@ def _compare(run: Run, name: str, what: str, groups: list[Manifest], pods: list[
     nodes = len(pods) // _PODS_PER_NODE
     data = snapshot(f"{name}-{len(pods)}", [*manifests.cluster(nodes), *groups, *pods])
     in_turn = {pod["metadata"]["name"]: manifests.node_name(i % nodes) for i, pod in enumerate(pods)}
-    results = run.compare(data, partial(_measure, in_turn), scheduler_only=True)
+    results = run.compare(data, partial(measure_binding, in_turn), Setup(scheduler_only=True))
     product = results.get(Contender.PRODUCT)
     rates = {contender: result.rate for contender, result in results.items()}
 
@@ -85,7 +85,7 @@ def _compare(run: Run, name: str, what: str, groups: list[Manifest], pods: list[
     )
 
 
-def _measure(placement: bare.Placement, trial: Trial) -> _Result:
+def measure_binding(placement: bare.Placement, trial: Trial) -> Binding:
     is_bare = trial.contender is Contender.BARE
     if is_bare:
         trial.bed.client.send(bare.binds(placement) + bare.events(placement))
@@ -93,7 +93,7 @@ def _measure(placement: bare.Placement, trial: Trial) -> _Result:
     first, last = min(binds.values()), max(binds.values())
     cpu = None if is_bare else trial.launched.cpu_seconds()
     events = trial.wait_for_events(binds)
-    return _Result(
+    return Binding(
         bound=len(binds),
         rate=(len(binds) - 1) / (last - first),
         first_bind=None if is_bare else first - trial.launched.at,

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, cycle
 from pathlib import Path
 
 from benchmarks import manifests
 from benchmarks.bare import JobCalls
 from benchmarks.client import create
-from benchmarks.contenders import Contender
+from benchmarks.contenders import TAKING_JOBS, Contender, Setup
 from benchmarks.report import Report, Target, progress, ratio
 from benchmarks.testbed import restored, snapshot
 from benchmarks.trial import Events, Run, Trial
@@ -42,7 +42,7 @@ def burst(run: Run) -> Report:
     jobs = [manifests.job(f"job-{index}", 1, _POD) for index in range(run.scaled(_JOBS))]
     data = snapshot(f"jobs-{nodes}", manifests.cluster(nodes))
     storing = _storing_rate(data, jobs)
-    results = run.compare(data, partial(_measure, jobs, nodes))
+    results = run.compare(data, partial(_measure, jobs, nodes), Setup(), TAKING_JOBS)
     product = results.get(Contender.PRODUCT)
     rates = {contender: result.rate for contender, result in results.items()}
     times_upstream = ratio(rates.get(Contender.PRODUCT), rates.get(Contender.UPSTREAM))
@@ -66,6 +66,12 @@ def burst(run: Run) -> Report:
             Target("times upstream's rate", "at least", 4, times_upstream),
             Target(
                 "share of the storing rate", "at least", 0.25, ratio(rates.get(Contender.PRODUCT), storing)
+            ),
+            Target(
+                "times the bare client's rate",
+                "at least",
+                0.85,
+                ratio(rates.get(Contender.PRODUCT), rates.get(Contender.BARE)),
             ),
             Target("API writes a job", "at most", 8, product.writes_per_job if product else None),
             (product.events if product else Events()).target(),
@@ -93,19 +99,25 @@ def _storing_rate(data: Path, jobs: Sequence[Manifest]) -> float:
         return len(jobs) / (time.monotonic() - start)
 
 
+def wait_until_working(trial: Trial) -> dict[str, float]:
+    """Has one pod bound, which is the one sign of readiness that every contender gives."""
+    trial.bed.client.send([create(manifests.job("first", 1, _POD))])
+    binds = trial.wait_for_binds(1)
+    if trial.launched.product:
+        trial.launched.product.wait_until_ready()
+    trial.bed.observer.wait_until_quiet(10)
+    return binds
+
+
 def _measure(jobs: Sequence[Manifest], nodes: int, trial: Trial) -> _Result:
     client, observer = trial.bed.client, trial.bed.observer
     earlier: dict[str, float] = {}
     if trial.contender is Contender.BARE:
-        plans = [JobCalls(job, manifests.node_name(index % nodes)) for index, job in enumerate(jobs)]
+        in_turn = map(manifests.node_name, cycle(range(nodes)))
+        plans = [JobCalls(job, in_turn) for job in jobs]
         chains = [list(chain(*plan.until_bound)) for plan in plans] + [plan.afterwards for plan in plans]
     else:
-        # A bound pod is the one sign of readiness that every contender gives.
-        client.send([create(manifests.job("first", 1, _POD))])
-        earlier = trial.wait_for_binds(1)
-        if trial.launched.product:
-            trial.launched.product.wait_until_ready()
-        observer.wait_until_quiet(10)
+        earlier = wait_until_working(trial)
         chains = [[create(job)] for job in jobs]
     writes_before = observer.writes() + Counter({"POST jobs": len(jobs)})  # Submissions are the user's.
     cpu_before, start = trial.launched.cpu_seconds(), time.time()
