@@ -1,7 +1,7 @@
 """Admits a Job: gives it its defaults and its submitter, or refuses it."""
 
-from collections.abc import Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from volcano_core.admission.errors import FieldError, convert, refuse, unknown_fields
 from volcano_core.admission.job_defaults import with_defaults, without_nulls
+from volcano_core.admission.job_plugins import read_plugins
 from volcano_core.admission.job_rules import MAX_TASKS, job_errors
 from volcano_core.admission.metadata import annotation_errors, label_errors
 from volcano_core.admission.pod_templates import unknown_template_fields
 from volcano_core.admission.queues import check_submission
+from volcano_core.admission.round_trips import is_respelling
 from volcano_core.objects.jobs import Job, JobSpec
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Manifest
@@ -34,27 +36,75 @@ def admit_job(
     default_queue: str = "default",
 ) -> Manifest:
     """`old` is the stored Job, for an update. Raises Invalid; the manifest given is left as it is."""
+    reading = _read(manifest, old, scheduler_name, default_queue)
+    refuse(_errors(reading, queues))
+    admitted = _filled(reading)
+    if reading.stored:
+        submitter = reading.stored.metadata.annotations.get(SUBMITTER, "")
+    else:
+        admitted.pop("status", None)
+    if submitter:
+        admitted["metadata"]["annotations"] = reading.job.metadata.annotations | {SUBMITTER: submitter}
+    return admitted
+
+
+def default_job(
+    manifest: Manifest, *, old: Manifest | None, scheduler_name: str, default_queue: str
+) -> Manifest:
+    """The first half of `admit_job`. Raises Invalid only for what cannot be read as a Job."""
+    reading = _read(manifest, old, scheduler_name, default_queue)
+    return _filled(reading) if 0 < len(reading.spec.tasks) <= MAX_TASKS else manifest
+
+
+def review_job(
+    manifest: Manifest,
+    *,
+    queues: Mapping[str, AnyQueue],
+    old: Manifest | None,
+    scheduler_name: str,
+    default_queue: str,
+) -> Iterable[FieldError]:
+    """The second half of `admit_job`. Raises Invalid, or returns warnings."""
+    reading = _read(manifest, old, scheduler_name, default_queue)
+    refuse(_errors(reading, queues))
+    return read_plugins(reading.spec.plugins)[1]
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    manifest: Manifest  # A tidied copy.
+    job: Job
+    spec: JobSpec  # With its defaults.
+    stored: Job | None = None  # With its defaults.
+
+
+def _read(manifest: Manifest, old: Manifest | None, scheduler_name: str, default_queue: str) -> _Reading:
     manifest = _tidied(manifest, default_queue)
     job = convert(manifest | {"status": {}}, Job)
     spec = with_defaults(job.spec, scheduler_name)
-    metadata = manifest.get("metadata", {})
-    name = job.metadata.name or (
-        metadata.get("generateName") and f"{metadata['generateName']}{_GENERATED_SUFFIX}"
-    )
     if old is None:
-        manifest.pop("status", None)
-        errors = _creation_errors(name or "", job.metadata.namespace, spec, queues)
-    else:
-        stored = convert(_tidied(old, default_queue), Job)
-        before = with_defaults(stored.spec, scheduler_name)
-        spec = _with_stored_claims(spec, before)
+        return _Reading(manifest, job, spec)
+    stored = convert(_tidied(old, default_queue), Job)
+    before = with_defaults(stored.spec, scheduler_name)
+    return _Reading(manifest, job, _with_stored_claims(spec, before), replace(stored, spec=before))
+
+
+def _errors(reading: _Reading, queues: Mapping[str, AnyQueue]) -> Iterator[FieldError]:
+    job, stored = reading.job, reading.stored
+    yield from _envelope_errors(reading.manifest, job)
+    if stored:
         submitter = stored.metadata.annotations.get(SUBMITTER, "")
-        errors = _update_errors(job, spec, before, submitter)
-    refuse(chain(_envelope_errors(manifest, job), errors))
-    if submitter:
-        metadata["annotations"] = job.metadata.annotations | {SUBMITTER: submitter}
-    filled = _overlaid(manifest["spec"], msgspec.to_builtins(spec) | {"maxRetry": spec.max_retry})
-    return manifest | {"apiVersion": JOB.api_version, "kind": JOB.name, "spec": filled}
+        yield from _update_errors(job, reading.spec, stored.spec, submitter)
+    else:
+        prefix = reading.manifest.get("metadata", {}).get("generateName")
+        name = job.metadata.name or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else "")
+        yield from _creation_errors(name, job.metadata.namespace, reading.spec, queues)
+
+
+def _filled(reading: _Reading) -> Manifest:
+    defaulted = msgspec.to_builtins(reading.spec) | {"maxRetry": reading.spec.max_retry}
+    spec = _overlaid(reading.manifest.get("spec"), defaulted)
+    return reading.manifest | {"apiVersion": JOB.api_version, "kind": JOB.name, "spec": spec}
 
 
 def _tidied(manifest: Manifest, default_queue: str) -> Manifest:
@@ -131,16 +181,16 @@ def _fixed_part(spec: JobSpec) -> Any:
     return msgspec.to_builtins(fixed)
 
 
-def _first_difference(old: Any, new: Any, at: str) -> str | None:
+def _first_difference(old: Any, new: Any, at: str, name: str = "", parent: str = "") -> str | None:
     if old == new:
         return None
     if isinstance(old, dict) and isinstance(new, dict):
-        key = next(key for key in old | new if old.get(key) != new.get(key))
-        return _first_difference(old.get(key), new.get(key), f"{at}.{key[:100]}")
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        index = next(index for index, item in enumerate(old) if item != new[index])
-        return _first_difference(old[index], new[index], f"{at}[{index}]")
-    return at
+        parts = [(old.get(key), new.get(key), f"{at}.{key[:100]}", key, name) for key in old | new]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        parts = [(item, new[index], f"{at}[{index}]", "", name) for index, item in enumerate(old)]
+    else:
+        return None if is_respelling(old, new, name, parent) else at
+    return next(filter(None, (_first_difference(*part) for part in parts)), None)
 
 
 def _overlaid(written: Any, defaulted: Any) -> Any:

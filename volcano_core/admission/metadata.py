@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from volcano_core.admission.errors import FieldError
-from volcano_core.objects.meta import DNS_LABEL, DNS_SUBDOMAIN
+from volcano_core.objects.meta import DNS_LABEL, DNS_SUBDOMAIN, LabelSelector
 
 MAX_LABEL = 63
 _MAX_SUBDOMAIN = 253
@@ -47,6 +47,20 @@ def annotation_errors(annotations: Mapping[str, str], at: str) -> Iterator[Field
     yield from (_bad_key(key, at) for key in annotations if not is_qualified_name(key.lower()))
     if sum(len(f"{key}{value}".encode()) for key, value in annotations.items()) > _MAX_ANNOTATION_BYTES:
         yield FieldError(at, "must be at most 256 KiB in all")
+
+
+def selector_errors(selector: LabelSelector | None, at: str) -> Iterator[FieldError]:
+    if selector is None:
+        return
+    yield from label_errors(selector.match_labels, f"{at}.matchLabels")
+    for index, requirement in enumerate(selector.match_expressions):
+        here, takes_values = f"{at}.matchExpressions[{index}]", requirement.operator in ("In", "NotIn")
+        if not is_qualified_name(requirement.key):
+            yield _bad_key(requirement.key, f"{here}.key")
+        if not takes_values and requirement.operator not in ("Exists", "DoesNotExist"):
+            yield FieldError(f"{here}.operator", "must be In, NotIn, Exists or DoesNotExist")
+        elif takes_values != bool(requirement.values):
+            yield FieldError(f"{here}.values", "must be given with In and NotIn, and only with those")
 
 
 def _bad_key(key: str, at: str) -> FieldError:

@@ -43,7 +43,7 @@ def admit_queue(
         raise Invalid([FieldError("kind", "must be Queue or NamespaceQueue")])
     if manifest.get("apiVersion", kind.api_version) != kind.api_version:
         raise Invalid([FieldError("apiVersion", f"must be {kind.api_version}")])
-    manifest = _with_defaults(manifest, kind, creating=old is None)
+    manifest = default_queue(manifest, kind, creating=old is None)
     queue = convert(manifest, kind.type)
     refuse(unknown_fields(manifest["spec"], type(queue.spec), "spec"))
     before = None
@@ -73,8 +73,10 @@ def admit_queue_deletion(queue: AnyQueue, *, queues: Mapping[str, AnyQueue]) -> 
     raise Invalid([FieldError("metadata.name", problem)])
 
 
-def check_submission(reference: str, namespace: str, queues: Mapping[str, AnyQueue]) -> str | None:
-    """Why a Job in `namespace` may not go to the queue that it names, or None if it may."""
+def check_submission(
+    reference: str, namespace: str, queues: Mapping[str, AnyQueue], workload: str = "job"
+) -> str | None:
+    """Why a workload in `namespace` may not go to the queue that it names, or None if it may."""
     if reference and not is_dns_subdomain(reference.removeprefix("namespace/")):
         return (
             f"invalid queue reference {reference[:100]!r}: use the name of a Queue, "
@@ -83,13 +85,13 @@ def check_submission(reference: str, namespace: str, queues: Mapping[str, AnyQue
     id = queue_id(reference, namespace)
     queue = queues.get(id)
     if queue is None:
-        return f"unable to find job queue `{id}`"
+        return f"unable to find {'job queue' if workload == 'job' else 'queue'} `{id}`"
     if queue.state != QueueState.OPEN:
-        return f"can only submit job to queue with state `Open`; queue `{id}` is `{queue.state}`"
+        return f"can only submit {workload} to queue with state `Open`; queue `{id}` is `{queue.state}`"
     if id == ROOT_QUEUE:
-        return "can not submit job to root queue"
+        return f"can not submit {workload} to root queue"
     if any(other.parent_id == id for other in queues.values()):
-        return f"can only submit job to leaf queue; queue `{id}` has child queues"
+        return f"can only submit {workload} to leaf queue; queue `{id}` has child queues"
     if isinstance(queue, NamespaceQueue) and not queue.ready:
         authorized, ready = queue.condition("Authorized"), queue.condition("Ready")
         if authorized and authorized.status == "False":
@@ -99,7 +101,7 @@ def check_submission(reference: str, namespace: str, queues: Mapping[str, AnyQue
     return None
 
 
-def _with_defaults(manifest: Manifest, kind: Kind[AnyQueue], *, creating: bool) -> Manifest:
+def default_queue(manifest: Manifest, kind: Kind[AnyQueue], *, creating: bool) -> Manifest:
     written = manifest.get("spec")
     spec = {} if written is None else _tidied(written, _SPEC_NESTING)
     if not isinstance(spec, dict):

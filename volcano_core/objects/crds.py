@@ -7,6 +7,7 @@ from msgspec import inspect
 from volcano_core.objects.kinds import (
     COMMAND,
     CRON_JOB,
+    HYPER_NODE,
     JOB,
     JOB_FLOW,
     JOB_TEMPLATE,
@@ -32,12 +33,14 @@ def definitions() -> list[Manifest]:
         _column("minAvailable", ".status.minAvailable", "integer"),
     ]
     group_columns = [_column("STATUS", ".status.phase"), _column("minMember", ".spec.minMember", "integer")]
+    tiers = [_column("Tier", ".spec.tier"), _column("TierName", ".spec.tierName")]
     return [
         _definition(JOB, ["vcjob", "vj"], [*job_columns, running, age, queue]),
         _definition(POD_GROUP, ["pg", "podgroup-v1beta1"], [*group_columns, running, age, queue]),
         _definition(QUEUE, ["q", "queue-v1beta1"], [parent]),
         _definition(NAMESPACE_QUEUE, ["nq"], [parent, _column("STATE", ".status.state"), age]),
         _definition(COMMAND),
+        _definition(HYPER_NODE, ["hn"], [*tiers, _column("NodeCount", ".status.nodeCount", "integer"), age]),
         _definition(CRON_JOB, ["cronvcjob", "cronvj"]),
         _definition(JOB_TEMPLATE, ["jt"]),
         _definition(JOB_FLOW, ["jf"], [_column("Status", ".status.state.phase"), age]),

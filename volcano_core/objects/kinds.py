@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from volcano_core.objects import kubernetes
 from volcano_core.objects.cron_jobs import CronJob
 from volcano_core.objects.flows import JobFlow, JobTemplate
+from volcano_core.objects.hypernodes import HyperNode
 from volcano_core.objects.jobs import Command, Job
 from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroup
@@ -35,6 +36,9 @@ COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", Command)
 POD_GROUP = Kind(_SCHEDULING, "PodGroup", "podgroups", PodGroup)
 QUEUE = Kind(_SCHEDULING, "Queue", "queues", Queue, namespaced=False, has_status=True)
 NAMESPACE_QUEUE = Kind(_SCHEDULING, "NamespaceQueue", "namespacequeues", NamespaceQueue, has_status=True)
+HYPER_NODE = Kind(
+    "topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", HyperNode, namespaced=False, has_status=True
+)
 
 POD = Kind("v1", "Pod", "pods", Pod, has_status=True)
 NODE = Kind("v1", "Node", "nodes", kubernetes.Node, namespaced=False, has_status=True)

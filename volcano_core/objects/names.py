@@ -5,3 +5,6 @@ TASK_SPEC = "volcano.sh/task-spec"
 PREEMPTABLE = "volcano.sh/preemptable"
 COOLDOWN_TIME = "volcano.sh/cooldown-time"
 SUBMITTER = "volcano.sh/submitter"
+QUEUE_NAME = "scheduling.volcano.sh/queue-name"
+QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
+BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.

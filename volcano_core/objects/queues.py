@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
-from volcano_core.objects.meta import Condition, Count, Object, Wire
+from volcano_core.objects.meta import DNS_SUBDOMAIN, Condition, Count, Object, Wire
 from volcano_core.objects.quantities import QuantityError, ResourceList, Resources, parse_resources
 
 ROOT_QUEUE = "root"
@@ -79,7 +79,7 @@ class CommonQueueSpec(Wire):
 
 
 class QueueSpec(CommonQueueSpec):
-    parent: str = ""
+    parent: Annotated[str, Meta(extra_json_schema={"maxLength": 253, "pattern": f"^{DNS_SUBDOMAIN}$"})] = ""
     weight: Annotated[int, Meta(ge=1, le=65535)] = 1
     affinity: QueueAffinity | None = None
     allowed_namespaces: list[str] = []
@@ -97,7 +97,7 @@ class Reservation(Wire):
 
 
 class QueueStatus(Wire):
-    state: str = ""
+    state: Annotated[str, Meta(extra_json_schema={"enum": [state.value for state in QueueState]})] = ""
     allocated: ResourceList = {}
     reservation: Reservation = field(default_factory=Reservation)
     pending: Count = 0

@@ -105,6 +105,8 @@ class Process:
         cluster = self._open_cluster()
         self._cleanup.push_async_callback(cluster.close)
         await check_cluster(cluster, options.components)
+        if "webhooks" in options.components:  # First, because making the default queues may call them.
+            await self._start_webhooks(cluster)
         if options.components & {"scheduler", "controllers"}:
             await ensure_defaults(cluster, options.default_queue)
 
@@ -143,6 +145,35 @@ class Process:
         from volcano_core.cluster.kubernetes import KubernetesCluster
 
         return KubernetesCluster(self._options.kubeconfig)
+
+    async def _start_webhooks(self, cluster: Cluster) -> None:
+        from volcano_core.runtime.webhooks.files import tls_context
+        from volcano_core.runtime.webhooks.reviewer import Reviewer, ReviewerOptions
+        from volcano_core.runtime.webhooks.server import serving_webhooks
+
+        options = self._options
+        assert options.tls_cert_file and options.tls_key_file
+        try:
+            tls = tls_context(options.tls_cert_file, options.tls_key_file)
+        except OSError as error:
+            raise StartupError(f"--tls-cert-file and --tls-key-file are not a PEM pair: {error}") from error
+        listener = self._cleanup.enter_context(
+            listen(options.webhook_host, options.webhook_port, "--webhook-host or --webhook-port")
+        )
+        settings = ReviewerOptions(
+            scheduler_names=options.scheduler_names,
+            default_queue=options.default_queue,
+            trusted_users=options.trusted_users,
+            conf_file=options.admission_conf,
+            configmap=options.admission_configmap,
+        )
+        watches = Watches(cluster)  # Their own, so that they do not wait for every pod to be listed.
+        reviewer = Reviewer(cluster, watches, settings)
+        await self._keep(watches.run())
+        await reviewer.identify()
+        await watches.caught_up.wait()
+        await self._cleanup.enter_async_context(serving_webhooks(reviewer, listener, tls))
+        logger.info("Serving the webhooks on port %d", listener.getsockname()[1])
 
     async def _start_sandbox(self, cluster: Cluster) -> None:
         from volcano_core.cluster.simulated_nodes import SimulatedNodes

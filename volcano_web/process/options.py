@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-COMPONENTS = ("web", "projector", "scheduler", "controllers", "tasks")
-_UNAVAILABLE = ("hypernode", "webhooks")
+DEFAULT_COMPONENTS = ("web", "projector", "scheduler", "controllers", "tasks")
+COMPONENTS = (*DEFAULT_COMPONENTS, "webhooks")
+_UNAVAILABLE = ("hypernode",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,13 @@ class Options:
     default_queue: str
     node_selector: tuple[str, ...]
     gpu_model_label: str
+    webhook_host: str
+    webhook_port: int
+    tls_cert_file: Path | None
+    tls_key_file: Path | None
+    admission_conf: Path | None
+    admission_configmap: str
+    trusted_users: tuple[str, ...]
 
     @property
     def sandbox(self) -> bool:
@@ -50,9 +58,9 @@ def parse_options(arguments: list[str]) -> Options:
     add(
         "--components",
         type=_components,
-        default=",".join(COMPONENTS),
+        default=",".join(DEFAULT_COMPONENTS),
         metavar="LIST",
-        help="which to run (default: %(default)s)",
+        help=f"which of {','.join(COMPONENTS)} to run (default: all but webhooks)",
     )
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--port", type=_port, default=8000, metavar="N", help="0 picks a free one (default: %(default)s)")
@@ -92,10 +100,47 @@ def parse_options(arguments: list[str]) -> Options:
         metavar="KEY",
         help="the node label that names the GPU model (default: %(default)s)",
     )
+    _add_webhook_options(parser)
     given = vars(parser.parse_args(arguments))
+    given["trusted_users"] = tuple(given["trusted_users"] or [])
     given["scheduler_names"] = tuple(given["scheduler_names"] or ["volcano"])
     given["node_selector"] = tuple(given["node_selector"] or [])
-    return Options(**given)
+    options = Options(**given)
+    if "webhooks" in options.components:
+        if options.sandbox:
+            parser.error("the webhooks component serves a real cluster: give --kubeconfig or --in-cluster")
+        if not (options.tls_cert_file and options.tls_key_file):
+            parser.error("the webhooks component needs --tls-cert-file and --tls-key-file")
+    elif options.tls_cert_file or options.tls_key_file or options.admission_conf:
+        parser.error("the TLS files and --admission-conf are for the webhooks: add that to --components")
+    return options
+
+
+def _add_webhook_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the webhooks component")
+    add = group.add_argument
+    add("--webhook-host", default="127.0.0.1", metavar="HOST", help="its address (default: %(default)s)")
+    add("--webhook-port", type=_port, default=8443, metavar="N", help="its port (default: %(default)s)")
+    add("--tls-cert-file", type=_file, metavar="FILE", help="its certificate, as PEM")
+    add("--tls-key-file", type=_file, metavar="FILE", help="its private key, as PEM")
+    configuration = group.add_mutually_exclusive_group()
+    configuration.add_argument(
+        "--admission-conf", type=_file, metavar="FILE", help="resource groups for pods"
+    )
+    configuration.add_argument(
+        "--admission-configmap",
+        type=_configmap,
+        default="volcano-system/volcano-admission-configmap",
+        metavar="NS/NAME[:KEY]",
+        help="the ConfigMap that holds them (default: %(default)s)",
+    )
+    add(
+        "--trusted-user",
+        dest="trusted_users",
+        action="append",
+        metavar="NAME",
+        help="a Kubernetes user, beside this process's own, who may submit for others; may be repeated",
+    )
 
 
 def _components(text: str) -> frozenset[str]:

@@ -12,13 +12,13 @@ from volcano_core.runtime.startup import StartupError
 from volcano_web.process.endpoints import Endpoints
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, flags: str = "--host or --port") -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         raise StartupError(
-            f"cannot listen on {host}:{port} ({error.strerror}); choose another --host or --port"
+            f"cannot listen on {host}:{port} ({error.strerror}); choose another {flags}"
         ) from error
 
 

@@ -1,0 +1,117 @@
+"""The objects that register the webhooks with an API server.
+
+Their conditions are CEL, which the API server evaluates itself: a write that a webhook would have nothing
+to say about costs no call, and does not depend on the webhooks being up.
+"""
+
+import base64
+import json
+from collections.abc import Collection, Sequence
+
+from volcano_core.admission.resource_groups import RESOURCE_GROUP
+from volcano_core.admission.webhooks.catalogue import WEBHOOKS, Mutating, Webhook
+from volcano_core.objects.kinds import HYPER_NODE, JOB, NAMESPACE_QUEUE, POD, POD_GROUP, QUEUE
+from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import BUDGETS, QUEUE_GATE, SUBMITTER
+
+_CREATING = "oldObject == null"
+
+
+def webhook_configurations(
+    *,
+    ca_bundle: bytes,
+    url: str = "",
+    service: Manifest | None = None,
+    namespace: str = "volcano-system",
+    scheduler_names: Sequence[str] = ("volcano",),
+    trusted_users: Collection[str] = (),
+    every_pod: bool = False,
+) -> list[Manifest]:
+    """One Mutating- or ValidatingWebhookConfiguration for each path.
+
+    Give either the `url` of the server or its `service` (namespace, name and port). `ca_bundle` is PEM.
+    `namespace` is the product's own, which like `kube-system` is exempt. The PodGroups that `trusted_users`
+    make for Jobs, which have been admitted already, skip the webhooks. `every_pod` is for resource groups
+    that select by namespace or by an annotation of your own.
+    """
+    if bool(url) == bool(service):
+        raise ValueError("give either url or service")
+    configurations = []
+    for path, webhook in WEBHOOKS.items():
+        client = {"service": service | {"path": path}} if service else {"url": url.rstrip("/") + path}
+        entry = _entry(webhook, namespace)
+        entry["clientConfig"] = client | {"caBundle": base64.b64encode(ca_bundle).decode()}
+        if condition := _condition(webhook, scheduler_names, trusted_users, every_pod):
+            entry["matchConditions"] = [{"name": "needs-admission", "expression": condition}]
+        stage = "Mutating" if isinstance(webhook, Mutating) else "Validating"
+        configurations.append(
+            {
+                "apiVersion": "admissionregistration.k8s.io/v1",
+                "kind": f"{stage}WebhookConfiguration",
+                "metadata": {"name": f"volcano-admission-service-{webhook.kind.plural}-{webhook.verb}"},
+                "webhooks": [entry],
+            }
+        )
+    return configurations
+
+
+def _entry(webhook: Webhook, namespace: str) -> Manifest:
+    group, _, version = webhook.kind.api_version.rpartition("/")
+    rule = {
+        "apiGroups": [group],
+        "apiVersions": [version],
+        "resources": [webhook.kind.plural],  # Which leaves out the status subresource.
+        "operations": list(webhook.operations),
+    }
+    entry: Manifest = {
+        "name": f"{webhook.name}.volcano.sh",
+        "admissionReviewVersions": ["v1"],
+        "rules": [rule],
+        "failurePolicy": "Fail",
+        "sideEffects": "None",
+        "timeoutSeconds": 10,
+    }
+    if webhook.kind is not HYPER_NODE:
+        exempt = list(dict.fromkeys((namespace, "kube-system")))
+        outside = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": exempt}
+        entry["namespaceSelector"] = {"matchExpressions": [outside]}
+    return entry
+
+
+def _condition(
+    webhook: Webhook, scheduler_names: Sequence[str], trusted_users: Collection[str], every_pod: bool
+) -> str:
+    mutating = isinstance(webhook, Mutating)
+    if webhook.kind is POD:
+        ours = f"object.spec.schedulerName in {json.dumps(list(scheduler_names))}"
+        if not mutating:
+            return f"{ours} && ({' || '.join(map(_annotated, BUDGETS))})"
+        return "" if every_pod else f"{_annotated(RESOURCE_GROUP)} || ({ours} && {_annotated(QUEUE_GATE)})"
+    if webhook.kind in (QUEUE, NAMESPACE_QUEUE):
+        if mutating:
+            return ""
+        return (
+            f"{_CREATING} || object == null || {_changed('.?spec')} || {_changed('.metadata.?annotations')}"
+        )
+    if webhook.kind is HYPER_NODE:
+        return f"{_CREATING} || {_changed('.?spec')}"
+    resubmitted = _changed(f".metadata.?annotations[?{json.dumps(SUBMITTER)}]")
+    if webhook.kind is not POD_GROUP:
+        return f"{_CREATING} || {_changed('.?spec')} || {resubmitted}"
+    # A PodGroup has no status subresource, and its size is rewritten by whoever scales the workload.
+    watched = ("queue",) if mutating else ("queue", "networkTopology", "subGroupPolicy", "topologyAffinity")
+    edited = " || ".join(_changed(f".?spec.?{name}") for name in watched)
+    of_a_job = (
+        f"request.userInfo.username in {json.dumps(sorted(trusted_users))} && "
+        f"object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == '{JOB.name}' && "
+        f"owner.apiVersion == '{JOB.api_version}')"
+    )
+    return f"{_CREATING} ? {f'!({of_a_job})' if trusted_users else 'true'} : {resubmitted} || {edited}"
+
+
+def _annotated(key: str) -> str:
+    return f"object.metadata.?annotations[?{json.dumps(key)}].hasValue()"
+
+
+def _changed(path: str) -> str:
+    return f"object{path} != oldObject{path}"

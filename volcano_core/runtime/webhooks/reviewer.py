@@ -1,0 +1,162 @@
+"""Answers reviews from the watches, and asks the API server where a watch may only be behind."""
+
+import logging
+from collections import ChainMap
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from volcano_core.admission.errors import Invalid
+from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
+from volcano_core.admission.resource_groups import ResourceGroup, read_resource_groups
+from volcano_core.admission.webhooks.catalogue import Webhook
+from volcano_core.admission.webhooks.review import Context, Request, refused
+from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
+from volcano_core.objects.kinds import (
+    CONFIG_MAP,
+    JOB,
+    NAMESPACE,
+    NAMESPACE_QUEUE,
+    POD,
+    POD_GROUP,
+    QUEUE,
+    Kind,
+)
+from volcano_core.objects.kubernetes import ConfigMap
+from volcano_core.objects.meta import Object
+from volcano_core.objects.queues import AnyQueue, queue_id
+from volcano_core.objects.writes import Create
+from volcano_core.runtime.startup import StartupError
+from volcano_core.runtime.watches import Update, Watches
+from volcano_core.runtime.webhooks.files import Reloaded
+
+logger = logging.getLogger(__name__)
+
+_QUEUE_KINDS: tuple[Kind[AnyQueue], ...] = (QUEUE, NAMESPACE_QUEUE)
+_DEFAULT_KEY = "volcano-admission.conf"
+_SELF_REVIEW = Kind(
+    "authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", Object, namespaced=False
+)
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewerOptions:
+    scheduler_names: Sequence[str] = ("volcano",)
+    default_queue: str = "default"
+    trusted_users: Sequence[str] = ()  # Beside the one that this process is.
+    conf_file: Path | None = None
+    configmap: str = "volcano-system/volcano-admission-configmap"  # NAMESPACE/NAME[:KEY]
+
+
+class Reviewer:
+    """Subscribes when it is made. Use it once the watches have caught up and `identify` has returned."""
+
+    def __init__(self, cluster: Cluster, watches: Watches, options: ReviewerOptions) -> None:
+        self._cluster = cluster
+        self._queues: dict[str, AnyQueue] = {}
+        for kind in _QUEUE_KINDS:
+            watches.subscribe(kind, self._on_queues)
+        self._context = Context(
+            self._queues,
+            watches.subscribe(NAMESPACE),
+            trusted_users=options.trusted_users,
+            scheduler_names=options.scheduler_names,
+            default_queue=options.default_queue,
+        )
+        self._file = _groups_in(options.conf_file) if options.conf_file else None
+        if not self._file:
+            path, _, key = options.configmap.partition(":")
+            namespace, _, name = path.partition("/")
+            self._key = key or _DEFAULT_KEY
+            watches.subscribe(CONFIG_MAP, self._on_config_map, Scope(namespace, f"metadata.name={name}"))
+
+    async def identify(self) -> None:
+        """Learns which user this process is, since the other components usually are the same one."""
+        reply = msgspec.json.decode(await self._cluster.apply(Create(_SELF_REVIEW, {})))
+        trusted = {*self._context.trusted_users, reply["status"]["userInfo"]["username"]}
+        self._context = replace(self._context, trusted_users=trusted)
+
+    async def review(self, webhook: Webhook, request: Request) -> bytes:
+        context = self._context
+        if webhook.kind is POD and self._file:
+            context = replace(context, resource_groups=self._file.current())
+        elif webhook.kind in (JOB, POD_GROUP) and ("", request.namespace) not in context.namespaces:
+            context = await self._with_namespace(context, request.namespace)
+        try:
+            return webhook.answer(request, context)
+        except Invalid as invalid:
+            refusal = invalid
+        try:
+            if (queues := await self._fresh_queues(webhook, request, refusal)) is not None:
+                return webhook.answer(request, replace(context, queues=queues))
+        except Invalid as invalid:
+            refusal = invalid
+        except ClusterError as error:
+            logger.warning("Refusing by the watched queues, since they cannot be read again: %s", error)
+        return refused(request, refusal)
+
+    async def _with_namespace(self, context: Context, name: str) -> Context:
+        if is_dns_label(name):
+            with suppress(ClusterError):
+                namespace = msgspec.json.decode(
+                    await self._cluster.get(NAMESPACE, "", name), type=NAMESPACE.type
+                )
+                return replace(context, namespaces={("", name): namespace})
+        return context
+
+    async def _fresh_queues(
+        self, webhook: Webhook, request: Request, refusal: Invalid
+    ) -> ChainMap[str, AnyQueue] | None:
+        """None if no queue had a part in the refusal."""
+        if webhook.kind in _QUEUE_KINDS:
+            return ChainMap(*[await self._read(kind, EVERYTHING) for kind in _QUEUE_KINDS])
+        if all(error.field != "spec.queue" for error in refusal.errors):
+            return None
+        reference = str(request.manifest.get("spec", {}).get("queue", self._context.default_queue))
+        namespace, _, name = queue_id(reference, request.namespace).rpartition("/")
+        if not is_dns_subdomain(name) or (namespace and not is_dns_label(namespace)):
+            return None
+        kind = NAMESPACE_QUEUE if namespace else QUEUE
+        return ChainMap(await self._read(kind, Scope(namespace, f"metadata.name={name}")), self._queues)
+
+    async def _read(self, kind: Kind[AnyQueue], scope: Scope) -> dict[str, AnyQueue]:
+        try:
+            stored = await self._cluster.find(kind, scope)
+        except ClusterError as error:
+            if error.status != 404:  # A cluster may lack the NamespaceQueue definition.
+                raise
+            stored = []
+        queues = {}
+        for raw in stored:
+            with suppress(msgspec.ValidationError):  # The watch has reported it.
+                queue = msgspec.json.decode(raw, type=kind.type)
+                queues[queue.id] = queue
+        return queues
+
+    def _on_queues(self, updates: Sequence[Update[AnyQueue]]) -> None:
+        for update in updates:
+            if update.deleted:
+                self._queues.pop(update.object.id, None)
+            else:
+                self._queues[update.object.id] = update.object
+
+    def _on_config_map(self, updates: list[Update[ConfigMap]]) -> None:
+        last = updates[-1]
+        try:
+            groups = read_resource_groups(
+                b"" if last.deleted else last.object.data.get(self._key, "").encode()
+            )
+        except Invalid as invalid:
+            logger.warning("Keeping the last good version of %s: %s", self._key, invalid)
+        else:
+            self._context = replace(self._context, resource_groups=groups)
+
+
+def _groups_in(file: Path) -> Reloaded[list[ResourceGroup]]:
+    try:
+        return Reloaded([file], lambda: read_resource_groups(file.read_bytes()))
+    except Invalid as invalid:
+        raise StartupError(f"{file}: {invalid}") from None
