@@ -100,13 +100,14 @@ def test_filters_and_pages_are_kept_in_the_address(admin_page, site):
     expect(page.get_by_role("searchbox", name="Search jobs")).to_be_empty()
 
 
-def test_an_error_stays_in_view_while_it_is_tried_again(admin_page, console_errors):
+def test_an_error_stays_in_view_while_it_is_tried_again(admin_page, site, console_errors):
     page = admin_page
     page.goto("/jobs?job=default/absent")
     error = page.get_by_role("dialog", name="absent").get_by_role("alert")
     expect(error).to_contain_text("Could not load this job")
+    expect(page.get_by_label("Connection")).to_have_text("Live")
     page.route("**/jobs/absent/", lambda route: None)  # Never answered.
-    error.get_by_role("button", name="Try again").dispatch_event("click")
+    site.submit("hint", queue="default")
     expect(error.get_by_role("button")).to_be_disabled()
     assert [message for message in console_errors if "404" not in message] == []
     console_errors.clear()
