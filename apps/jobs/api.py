@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
+from apps.common.errors import Refused
 from apps.common.formats import whole_list
 from apps.common.gateway import gateway
 from apps.common.mirror import readable
@@ -21,6 +22,7 @@ from apps.jobs.summaries import JobSummary, summarize
 from apps.queues.models import subtrees
 from apps.queues.services import require_grant
 from apps.tenants.models import OwnedNamespace, Role
+from volcano_core.admission.backlogs import check_backlog
 from volcano_core.admission.jobs import admit_job
 from volcano_core.admission.pod_security import Allowances, check_job
 from volcano_core.objects import jobs
@@ -99,6 +101,10 @@ class JobViewSet(ManifestViewSet):
             tenant = seat.tenant
             allowances = Allowances(tenant.service_accounts, tenant.priority_classes, tenant.privileged)
             check_job(admitted, allowances, [gateway().scheduler_name])
+        if old is None:
+            full = check_backlog(self._queue(admitted), self.access.username, gateway().queues, _waiting)
+            if full:
+                raise Refused(429, "spec.queue", full)
         return admitted
 
     def _queue(self, manifest: Manifest) -> str:
@@ -130,6 +136,11 @@ class JobViewSet(ManifestViewSet):
     def events(self, request: Request, **path: str) -> Response:
         """The events of the job and its PodGroup, and its pods' warnings, while the cluster keeps them."""
         return whole_list(gateway().wait_for(diagnosis.events(gateway().cluster, self.get_object())))
+
+
+def _waiting(queue: str, submitter: str) -> int:
+    rows = Job.live().filter(phase=jobs.JobPhase.PENDING, queue__in=subtrees([queue]))
+    return (rows.filter(submitter=submitter) if submitter else rows).count()
 
 
 urlpatterns = [

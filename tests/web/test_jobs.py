@@ -257,3 +257,11 @@ def test_events_cover_the_job_its_group_and_its_pods_warnings(teams, member):
         about = ObjectMeta(name=name, namespace="vision", uid=own_uid)
         teams.kubectl(event(kind, about, type, reason, "why", source="test", now=0))
     assert [found["reason"] for found in member.results(f"{TRAIN}events/")] == ["Evicted", "Evict", "Refused"]
+
+
+@pytest.mark.parametrize(("limit", "another"), [("maxQueuedJobs", 429), ("maxQueuedJobsPerSubmitter", 201)])
+def test_a_full_backlog_refuses_the_next_job(teams, member, limit, another):
+    assert teams["admin"].patch("queues/training/", {"spec": {"limits": {limit: 1}}}).status_code == 200
+    assert member.post(JOBS, job("first")).status_code == 201
+    assert fields(member.post(JOBS, job("second"))) == (429, ["spec.queue"])
+    assert teams["admin"].post(JOBS, job("third")).status_code == another
