@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shutil
 import signal
 import ssl
 import subprocess
@@ -19,6 +20,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.cluster.programs import installed
 from volcano_core.objects.meta import Manifest
+
+PRODUCT_USER = "volcano-web"  # As powerful as `admin`, but the webhooks can tell the two apart.
 
 _PACKAGES = ("kubernetes-server ==1.34.3", "etcd ==3.4.16")
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -56,6 +59,7 @@ class ControlPlane:
     ) -> None:
         self.folder = folder.absolute()
         self.kubeconfig = self.folder / "kubeconfig"
+        self.product_kubeconfig = self.folder / "product.kubeconfig"
         self.certificate = self.folder / "certificates" / "apiserver.crt"
         self.token = secrets.token_urlsafe()
         self._port, etcd_port = free_ports(2)
@@ -210,14 +214,21 @@ class ControlPlane:
                     serialization.NoEncryption(),
                 )
             )
-        (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
+        shutil.rmtree(self.certificate.parent, ignore_errors=True)  # The API server's own last only a year.
+        tokens = {"admin": self.token, PRODUCT_USER: secrets.token_urlsafe()}
+        rows = (f"{token},{user},{user},system:masters\n" for user, token in tokens.items())
+        (self.folder / "tokens.csv").write_text("".join(rows))
+        self.kubeconfig.write_text(self._kubeconfig("admin", self.token))
+        self.product_kubeconfig.write_text(self._kubeconfig(PRODUCT_USER, tokens[PRODUCT_USER]))
+
+    def _kubeconfig(self, user: str, token: str) -> str:
         cluster = {"server": self.url, "certificate-authority": str(self.certificate)}
         kubeconfig = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "local", "cluster": cluster}],
-            "users": [{"name": "admin", "user": {"token": self.token}}],
-            "contexts": [{"name": "local", "context": {"cluster": "local", "user": "admin"}}],
+            "users": [{"name": user, "user": {"token": token}}],
+            "contexts": [{"name": "local", "context": {"cluster": "local", "user": user}}],
             "current-context": "local",
         }
-        self.kubeconfig.write_text(json.dumps(kubeconfig, indent=2))
+        return json.dumps(kubeconfig, indent=2)

@@ -12,14 +12,17 @@ from pathlib import Path
 
 import uvloop
 
-from volcano_core.cluster.control_plane import ControlPlane
+from volcano_core.admission.webhooks.configurations import webhook_configurations
+from volcano_core.cluster.control_plane import PRODUCT_USER, ControlPlane
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server, ServerError, free_ports
 from volcano_core.cluster.simulated_nodes import GPU_MODEL, SimulatedNodes, node_manifest
 from volcano_web import environment
 from volcano_web.process.local_cluster_options import LocalClusterOptions
+from volcano_web.process.options import Options, parse_options
 
 _NODES = "/api/v1/nodes"
+_ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 _OURS = "app.kubernetes.io/managed-by"  # Tells our objects from those that the user adds.
 _MANAGER = "volcano-web-local-cluster"
 _OUR_OBJECTS = f"?labelSelector={_OURS}%3D{_MANAGER}"
@@ -36,6 +39,7 @@ def run(options: LocalClusterOptions) -> int:
             plane = stack.enter_context(ControlPlane(folder, complete=True))
             checks = [plane.check_running]
             _set_nodes(plane, options)
+            _unregister_webhooks(plane)
             if not options.bare:
                 checks.append(stack.enter_context(_product(plane, options.up_arguments)).check_running)
             stack.callback(_ignore_signals)
@@ -91,24 +95,44 @@ def _set_nodes(plane: ControlPlane, options: LocalClusterOptions) -> None:
         plane.send("PUT", f"{_NODES}/{name}/status", node)
 
 
+def _unregister_webhooks(plane: ControlPlane) -> None:
+    """Those of an earlier start name a port on which nothing listens now."""
+    for kind in ("mutatingwebhookconfigurations", "validatingwebhookconfigurations"):
+        plane.send("DELETE", f"{_ADMISSION}/{kind}{_OUR_OBJECTS}")
+
+
+def _register_webhooks(plane: ControlPlane, port: int, options: Options) -> None:
+    for configuration in webhook_configurations(
+        ca_bundle=plane.certificate.read_bytes(),
+        url=f"https://127.0.0.1:{port}",
+        scheduler_names=options.scheduler_names,
+        trusted_users=[PRODUCT_USER],
+        every_pod=True,
+    ):
+        configuration["metadata"]["labels"] = {_OURS: _MANAGER}
+        plane.send("POST", f"{_ADMISSION}/{configuration['kind'].lower()}s", configuration)
+
+
 @contextmanager
-def _product(plane: ControlPlane, arguments: Sequence[str]) -> Iterator[Server]:
-    [port] = free_ports(1)
+def _product(plane: ControlPlane, arguments: list[str]) -> Iterator[Server]:
+    port, webhook_port = free_ports(2)
+    _register_webhooks(plane, webhook_port, parse_options(arguments))
     command = [
-        sys.executable,
-        "-m",
-        "volcano_web",
-        "up",
-        f"--kubeconfig={plane.kubeconfig}",
+        *(sys.executable, "-m", "volcano_web", "up"),
+        f"--kubeconfig={plane.product_kubeconfig}",
+        "--components=scheduler,controllers,webhooks",
         f"--port={port}",
+        f"--webhook-port={webhook_port}",
+        # The API server's certificate is for the same address.
+        f"--tls-cert-file={plane.certificate}",
+        f"--tls-key-file={plane.certificate.with_suffix('.key')}",
+        *arguments,
     ]
-    command += ["--components=scheduler,controllers", *arguments]
+    url = f"http://127.0.0.1:{port}"
     with Server(command, plane.folder / "volcano-web.log", name="volcano-web up") as product:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        product.wait_until(
-            lambda: direct.open(f"http://127.0.0.1:{port}/readyz", timeout=5).read() is not None
-        )
-        print(f"Metrics are at http://127.0.0.1:{port}/metrics", file=sys.stderr)
+        product.wait_until(lambda: direct.open(f"{url}/readyz", timeout=5).close() is None)
+        print(f"Metrics are at {url}/metrics", file=sys.stderr)
         yield product
 
 

@@ -11,13 +11,14 @@ from volcano_web.process.options import parse_options
 
 _MAX_NODES = 1000
 _MAX_GPUS = 1024
-# The options of `up` that shape scheduling, with how each value is read. The product runs in another folder.
+# The options of `up` that are handed on, with how each value is read. The product runs in another folder.
 _HANDED_ON: dict[str, tuple[str, Callable[[str], object]]] = {
     "--scheduler-conf": ("FILE", lambda text: Path(text).absolute()),
     "--scheduler-configmap": ("NS/NAME[:KEY]", str),
     "--scheduler-name": ("NAME", str),
     "--default-queue": ("NAME", str),
     "--node-selector": ("KEY:VALUE", str),
+    "--admission-configmap": ("NS/NAME[:KEY]", str),
 }
 
 

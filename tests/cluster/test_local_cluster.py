@@ -1,0 +1,78 @@
+import asyncio
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from tests.jobs.builders import job, task, template
+from tests.support.cluster import create_pod, eventually, read, refused
+from tests.support.servers import scratch_folder
+from volcano_core.cluster.kubernetes import KubernetesCluster
+from volcano_core.cluster.processes import Server
+from volcano_core.objects.kinds import JOB, LEASE, NODE, POD
+from volcano_core.objects.writes import Create, Delete, Patch
+from volcano_web.process.local_cluster_options import parse_local_cluster_options
+
+COMMAND = [sys.executable, "-m", "volcano_web", "local-cluster", "--nodes=2", "--gpus=1"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["--nodes=1001"], "--nodes: must be a number from 0 to 1000"),
+        (["--memory=lots"], "--memory: 'lots' is not a quantity"),
+        (["--gpu-model=A 100"], "--gpu-model: must be a label value"),
+        (["--scheduler-configmap=nameless"], "--scheduler-configmap: must be NAMESPACE/NAME"),
+        (["--bare", "--default-queue=other"], "--default-queue has no effect with --bare"),
+    ],
+)
+def test_bad_options_are_refused_by_name(arguments, complaint, capsys):
+    with pytest.raises(SystemExit):
+        parse_local_cluster_options(arguments)
+    assert complaint in capsys.readouterr().err
+
+
+def test_a_local_cluster_admits_runs_and_collects_a_job_and_stops_cleanly():
+    with scratch_folder() as folder:
+        env = os.environ | {"VOLCANO_WEB_DATA_DIR": str(folder)}
+        with Server(COMMAND, folder / "output", env=env) as server:
+            server.wait_until(lambda: server.log_tail().endswith("/kubeconfig\n"))
+            kubeconfig = Path(server.log_tail().splitlines()[-1])
+            asyncio.run(exercise(KubernetesCluster(kubeconfig)))
+            second = subprocess.run(COMMAND, env=env, capture_output=True, text=True)
+            assert (second.returncode, second.stdout) == (1, "")
+            assert "already running" in second.stderr
+            assert server.stop() == 0
+
+
+async def exercise(cluster):
+    async def pod_is(name, phase):
+        pod = await read(cluster, POD, "default", name)
+        return (pod and pod["status"]["phase"]) == phase
+
+    async def node_is_ready():
+        conditions = (await read(cluster, NODE, "", "node-1"))["status"]["conditions"]
+        return [each["status"] for each in conditions if each["type"] == "Ready"] == ["True"]
+
+    server = template({"limits": {"nvidia.com/gpu": 1}}, {"image": "nginx"})
+    gang = job(task(replicas=2, template=server), metadata={"namespace": "default"})
+    try:
+        homeless = gang | {"spec": gang["spec"] | {"queue": "missing"}}
+        assert "spec.queue" in str(await refused(cluster.apply(Create(JOB, homeless))))
+
+        await cluster.apply(Create(JOB, gang))
+        await create_pod(cluster, "default", "for-kube-scheduler")
+        for name in ("j-w-0", "j-w-1", "for-kube-scheduler"):
+            await eventually(partial(pod_is, name, "Running"))
+        await cluster.apply(Delete(JOB, "default", "j"))
+        await eventually(partial(pod_is, "j-w-0", None))
+
+        given_up = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
+        await cluster.apply(Patch(NODE, "", "node-1", given_up, status=True))
+        await eventually(node_is_ready)
+        await eventually(partial(read, cluster, LEASE, "kube-node-lease", "node-2"))
+    finally:
+        await cluster.close()
