@@ -102,14 +102,14 @@ def claim(bench: Bench, label: str, action: str, pods: int, gpus: int) -> None:
     searching = 0.0
     run = VictimSearch.run
 
-    def timed(search: VictimSearch) -> Any:
+    def timed(*arguments: Any) -> Any:
         nonlocal searching
         searching -= time.process_time()
-        victims = run(search)
+        victims = run(*arguments)
         searching += time.process_time()
         return victims
 
-    VictimSearch.run = timed  # type: ignore[method-assign,assignment]
+    VictimSearch.run = timed  # type: ignore[method-assign,assignment,unused-ignore]
     bench.job("claim", "a" if action == "preempt" else "b", pods, gpus, priority="high")
     seconds, decisions = bench.settle()
     victims = sum(isinstance(each, EvictPod) for each in decisions)

@@ -32,16 +32,24 @@ def contest(request):
 
 
 VICTIMS = {  # What runs, oldest first, as name: (pods, CPUs each, minimum); the claim; the losses.
-    "surplus before a whole job": ({"elastic": (4, 1, 2), "a": (2, 1, 2), "b": (2, 1, 2)}, (2, 1), {"elastic": 2}),
+    "surplus before a whole job": (
+        {"elastic": (4, 1, 2), "a": (2, 1, 2), "b": (2, 1, 2)},
+        (2, 1),
+        {"elastic": 2},
+    ),
     "a gang goes whole": ({"gang": (8, 1, 8)}, (1, 1), {"gang": 8}),
     "the surplus of several": ({"a": (4, 1, 3), "b": (4, 1, 3)}, (1, 2), {"a": 1, "b": 1}),
     "a small gang before a large one": ({"small": (2, 1, 2), "large": (6, 1, 6)}, (2, 1), {"small": 2}),
     "one large pod before several small": ({"large": (1, 4, 1), "small": (4, 1, 1)}, (1, 3), {"large": 1}),
-    "a gang's end spares the others": ({"gang": (6, 1, 6), "a": (1, 1, 1), "b": (1, 1, 1)}, (4, 1), {"gang": 6}),
+    "a gang's end spares the others": (
+        {"gang": (6, 1, 6), "a": (1, 1, 1), "b": (1, 1, 1)},
+        (4, 1),
+        {"gang": 6},
+    ),
     "the one that loses least work": ({"old": (1, 4, 1), "young": (1, 4, 1)}, (1, 4), {"young": 1}),
     "idle room counts": ({"a": (6, 1, 1)}, (3, 1), {"a": 1}),
     "nothing for a gang too large": ({"a": (8, 1, 1)}, (9, 1), {}),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("running", "claim", "expected"), VICTIMS.values(), ids=VICTIMS)
@@ -183,7 +191,7 @@ def test_costly_failures_are_paced_and_the_claim_still_succeeds(contest, monkeyp
     contest.start("guarded", 408, min=1, labels={COOLDOWN_TIME: "1h"})
     contest.claim(8, 8)
     searches, run = [], VictimSearch.run
-    monkeypatch.setattr(VictimSearch, "run", lambda search: searches.append(search) or run(search))
+    monkeypatch.setattr(VictimSearch, "run", lambda *arguments: searches.append(1) or run(*arguments))
     for pod in contest.live("guarded")[::8]:
         contest.remove(pod)
         contest.run(0.001)

@@ -162,8 +162,8 @@ class Simulation(Tenants):
 def simulation(request, monkeypatch):
     world, run = Simulation(*request.param), VictimSearch.run
 
-    def judged(search):
-        if victims := run(search):
+    def judged(search, protected):
+        if victims := run(search, protected):
             world.judge(search.claim.tasks, victims)
         return victims
 

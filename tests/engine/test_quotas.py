@@ -594,3 +594,16 @@ def test_a_refused_namespace_queue_withholds_nothing(conf):
     world.namespace_queue("b/big", "cluster/P", guarantee=resources(70), ready=False)
     world.start("a", 6, queue="namespace/train", namespace="a")
     assert world.bound() == 6
+
+
+@MODELS
+def test_a_gang_sleeps_through_pod_ends_that_cannot_make_up_its_quota(conf):
+    world = Tenants(conf.replace("enqueue, ", ""), cpu=100)
+    world.queue("default", capability=resources(8))
+    world.start("small", 8, min=1)
+    world.start("large", 6)
+    turns = []
+    for pod in world.live()[:6]:
+        world.remove(pod)
+        turns.append(world.run())
+    assert (turns, world.bound("large")) == ([0, 0, 0, 0, 0, 1], 6)

@@ -11,7 +11,7 @@ from volcano_core.engine.nodes import NodeState, When
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.policy import Policy
 from volcano_core.engine.ranking import Ranker
-from volcano_core.engine.rejections import Advanced, Change, Refusal
+from volcano_core.engine.rejections import Advanced, Change, Eased, Refusal
 from volcano_core.engine.shapes import UNRELATED, Shape
 from volcano_core.engine.state import News, State
 from volcano_core.engine.waitlists import Waitlist, Waitlists
@@ -90,7 +90,12 @@ class Dispatch:
             state.quota.demand_changed()
 
     def wake(self, news: News) -> None:
-        woken = self.waitlists.wake(news.signals | {Change.ANY_ROOM} if news.freed else news.signals)
+        eased = {signal for signal in news.signals if isinstance(signal, Eased)}
+        others = news.signals - eased
+        woken = self.waitlists.wake(others | {Change.ANY_ROOM} if news.freed else others)
+        if eased:
+            self._state.quota.demand_changed()
+            woken += self.waitlists.wake(eased, partial(_is_eased, eased))
         if news.freed:
             woken += self.waitlists.wake([Change.ROOM], partial(self._has_room, news.freed))
         if news.nodes:
@@ -132,6 +137,11 @@ class Dispatch:
             for shape in shapes
             for node in nodes
         )
+
+
+def _is_eased(signals: set[Eased], waitlist: Waitlist) -> bool:
+    concerned = [each for each in waitlist.refusal.rejections if not signals.isdisjoint(each.wakes)]
+    return not concerned or not all(each.persists and each.persists() for each in concerned)
 
 
 def _next_action(gang: Gang) -> Action | None:

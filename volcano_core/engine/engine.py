@@ -5,6 +5,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from volcano_core.engine import deadlines, statuses
+from volcano_core.engine.actions import evict
 from volcano_core.engine.bookings import eased
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.decisions import Cycle, Decision, ExplainPod
@@ -114,6 +115,7 @@ class Engine:
             self._tree_changed = False
         cycle.decisions += self.queue_statuses.allocations()
         cycle.decisions += self.fair_shares.saves()
+        evict.prepare(self.state, self.policies)
         return cycle
 
     def catch_up(self, now: float) -> None:
@@ -132,7 +134,7 @@ class Engine:
             Eased(each, name) for queue, names in easing.items() for each in queue.path for name in names
         )
         state.holdings.note(news.changed)
-        news.signals.update(state.retries.signals(bool(news.freed or news.stirred or news.accounts), now))
+        news.signals.update(state.retries.signals(news, now))
         self.fair_shares.record(news.accounts)
         self.queue_statuses.changed(each for queue, _ in news.accounts for each in queue.path)
         for gang in news.stirred:
@@ -174,7 +176,7 @@ class Engine:
             if phase is GroupPhase.PENDING or not gang.admitted:
                 news.stirred[gang] = None
             gang.was_whole = phase is GroupPhase.RUNNING or (
-                gang.was_whole and phase is not GroupPhase.PENDING
+                gang.was_whole and phase not in (GroupPhase.PENDING, GroupPhase.INQUEUE)
             )
             gang.phase = phase
         if gang.group is None and not gang.tasks:
@@ -243,7 +245,7 @@ class Engine:
         deadline = None
         for gang in agenda.turns():
             # Counted from here, so that a cycle gets its work done however long the ordering takes.
-            deadline = deadline or 2 * self._stopwatch() - started + ACTION_SECONDS
+            deadline = deadline or started + 4 * (self._stopwatch() - started) + ACTION_SECONDS
             if refusal := turns.take(gang):
                 self._after_refusal(gang, refusal)
             if self._stopwatch() > deadline:

@@ -1,6 +1,6 @@
 """The running pods as arrays, so that the victim search can weigh them all at once.
 
-Nothing is kept until the first search, and after that only the gangs that changed are read again.
+Nothing is kept until a search is made or likely, and then only the gangs that changed are read again.
 """
 
 import itertools
@@ -15,6 +15,7 @@ from volcano_core.engine.nodes import Amounts, NodeTable
 from volcano_core.objects.quantities import PODS
 from volcano_core.quota.tree import QuotaQueue
 
+_BATCH = 1000
 _RECORD = np.dtype(
     [
         ("cohort", np.int64),  # 0 in a vacant slot.
@@ -56,10 +57,14 @@ class Holdings:
         self._codes = itertools.count(1)
         self._forget()
 
+    @property
+    def outdated(self) -> bool:
+        return self._stale is None or len(self._stale) > _BATCH
+
     def note(self, changed: Iterable[Gang]) -> None:
         if self._stale is not None:
             self._stale.update(dict.fromkeys(changed))
-            if len(self._stale) > 2 * len(self._tasks_of) + 1000:
+            if len(self._stale) > 2 * len(self._tasks_of) + 2 * _BATCH:
                 self._forget()
 
     def update(self, gangs: Iterable[Gang], table: NodeTable, surplus: Callable[[Gang], int]) -> None:

@@ -21,5 +21,7 @@ def next_phase(gang: Gang) -> GroupPhase:
         return phase
     if active:
         return GroupPhase.RUNNING if phase is GroupPhase.COMPLETED else phase
+    if counts[Status.PIPELINED]:
+        return GroupPhase.INQUEUE  # It has lost its pods, but room is held for new ones already.
     # Too few pods are left to count. If it ended, it stays ended; if they were taken, it queues again.
     return GroupPhase.COMPLETED if idle and finished else GroupPhase.PENDING

@@ -20,8 +20,9 @@ from volcano_core.quota.model import Rank, Shortfall
 from volcano_core.quota.tree import QuotaQueue
 
 _IDLE_ACTION_ARGUMENTS = (
-    "predicateErrorCacheEnable", "maxDomains", "enableTopologyAwarePreemption", "topologyAwarePreemptWorkerNum",
-    "minCandidateNodesPercentage", "minCandidateNodesAbsolute", "maxCandidateNodesAbsolute",
+    "predicateErrorCacheEnable", "maxDomains", "enableTopologyAwarePreemption",
+    "topologyAwarePreemptWorkerNum", "minCandidateNodesPercentage", "minCandidateNodesAbsolute",
+    "maxCandidateNodesAbsolute",
 )  # fmt: skip
 
 Listed = tuple[Plugin, PluginEntry]
@@ -115,8 +116,16 @@ class Policy:
         )
 
     def quota_rejection(self, gang: Gang, tasks: Sequence[Task], when: When) -> Rejection | None:
-        shortfall = self.shortfall(tasks[0].queue, *quota_need(gang, tasks), when)
-        return quota_rejection(self.quota.name, shortfall) if shortfall and self.quota else None
+        queue, needs = tasks[0].queue, quota_need(gang, tasks)
+        if not (shortfall := self.shortfall(queue, *needs, when)) or not self.quota:
+            return None
+        subject = shortfall.subject
+
+        def persists() -> bool:
+            still = self.shortfall(queue, *needs, When.SOON)
+            return still is not None and still.subject == subject
+
+        return quota_rejection(self.quota.name, shortfall, persists)
 
     def job_key(self, gang: Gang) -> Rank:
         """The order among the jobs of one namespace in one queue."""
@@ -126,7 +135,9 @@ class Policy:
     def full_job_key(self, gang: Gang) -> Rank:
         """The order among all jobs of one queue."""
         keys = [
-            each.job_key(gang) if hasattr(each, "job_key") else each.namespace_key(gang.queue, gang.namespace)
+            each.job_key(gang)
+            if hasattr(each, "job_key")
+            else each.namespace_key(gang.queue, gang.namespace, gang.admitted)
             for each in self._job_orders
         ]
         return (not self.partly_placed(gang), *keys, gang.metadata.created, gang.key)

@@ -1,6 +1,6 @@
 """Why a gang waits. The one record decides what wakes it, what its condition says and how it is explained."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -46,6 +46,8 @@ class Rejection:
     resource: str | None = None
     missing: int | None = None
     nodes: int | None = None  # How many nodes it refused, if it is about nodes.
+    # Tells whether it still holds after an Eased signal, for much less than a turn costs.
+    persists: Callable[[], bool] | None = field(default=None, compare=False)
 
     @property
     def message(self) -> str:
@@ -62,7 +64,10 @@ def merged(rejections: Iterable[Rejection]) -> tuple[Rejection, ...]:
     for each in rejections:
         if (first := found.setdefault(each.reason, each)) is not each:
             until = min(filter(None, (first.until, each.until)), default=None)
-            found[each.reason] = replace(first, wakes=tuple({*first.wakes, *each.wakes}), until=until)
+            wakes = tuple({*first.wakes, *each.wakes})
+            eased = [one for one in (first, each) if any(isinstance(wake, Eased) for wake in one.wakes)]
+            persists = eased[0].persists if len(eased) == 1 else None
+            found[each.reason] = replace(first, wakes=wakes, until=until, persists=persists)
     return tuple(found.values())
 
 
@@ -93,7 +98,9 @@ _LIMITS = {
 }
 
 
-def quota_rejection(plugin: str, shortfall: Shortfall) -> Rejection:
+def quota_rejection(
+    plugin: str, shortfall: Shortfall, persists: Callable[[], bool] | None = None
+) -> Rejection:
     where = _LIMITS[shortfall.limit].format(queue=shortfall.queue.id)
     return Rejection(
         plugin,
@@ -102,4 +109,5 @@ def quota_rejection(plugin: str, shortfall: Shortfall) -> Rejection:
         queue=shortfall.queue.id,
         resource=shortfall.resource,
         missing=shortfall.missing,
+        persists=persists,
     )

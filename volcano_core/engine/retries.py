@@ -6,10 +6,15 @@ signal. It follows a change at once while failures are cheap, and is put off as 
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from volcano_core.engine.gangs import Gang
+from volcano_core.engine.gangs import Gang, Task
 from volcano_core.engine.rejections import Change, Rejection
 
+if TYPE_CHECKING:
+    from volcano_core.engine.state import News
+
+_RULES = (Change.BUDGETS, Change.QUOTAS)
 _PAUSE_PER_SECOND = 20  # So failures take about a twentieth of the engine's time.
 _ALLOWANCE_SECONDS = 1.0
 _PER_TURN, _PER_WAITING_POD = 4e-4, 2e-5  # In seconds, the rest of a refused gang's turn.
@@ -20,6 +25,8 @@ class Retries:
         self._failed: dict[Gang, tuple[float, list[Rejection]]] = {}
         self._paused_until = -math.inf
         self._changed = False
+        # The vetoes that those searches ran into, for the next to skip. By whether they were to preempt.
+        self.protected: dict[bool, dict[Task, Rejection]] = {True: {}, False: {}}
 
     @property
     def due(self) -> float:
@@ -39,10 +46,12 @@ class Retries:
         self._changed = True
         return [replace(each, until=None) for each in rejections]
 
-    def signals(self, changed: bool, now: float) -> list[Change]:
+    def signals(self, news: "News", now: float) -> list[Change]:
+        changed = bool(news.freed or news.stirred or news.accounts) or not news.signals.isdisjoint(_RULES)
         self._changed = bool(self._failed) and (self._changed or changed)
         if now < self.due:
             return []
         self._failed.clear()
+        self.protected = {True: {}, False: {}}
         self._changed = False
         return [Change.VICTIMS]

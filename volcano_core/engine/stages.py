@@ -77,7 +77,7 @@ class OrdersJobs(Protocol):
 
 @runtime_checkable
 class OrdersNamespaces(Protocol):
-    def namespace_key(self, queue: QuotaQueue, namespace: str) -> Any:
+    def namespace_key(self, queue: QuotaQueue, namespace: str, admitted: bool) -> Any:
         """The part of the job order that a namespace's jobs share. It may change at any time."""
 
 

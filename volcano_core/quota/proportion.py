@@ -25,7 +25,9 @@ class Proportion(QuotaModel):
         self._limits = flat_limits(tree, total)
 
     def demand_changed(self) -> None:
-        self.__dict__.pop("_deserved", None)
+        if self.tree.demanding:
+            self.tree.demanding.clear()
+            self.__dict__.pop("_deserved", None)
 
     def fair_share(self, queue: QuotaQueue) -> Shares:
         return self._deserved.get(queue, {})

@@ -27,12 +27,18 @@ class Sharing(QuotaModel):
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)
         self._shares: dict[QuotaQueue, Shares] = {}
+        self._divided: dict[QuotaQueue, tuple[Shares, dict[QuotaQueue, Shares]]] = {}  # Pool and result.
         self._placed = Withholding(tree, attrgetter("assured"), Measure.ALLOCATED)
         self._admitted = Withholding(tree, attrgetter("assured"), Measure.COMMITTED)
         self._shielded = Withholding(tree, attrgetter("promised"), Measure.SHIELDED)
 
     def demand_changed(self) -> None:
-        self._shares.clear()
+        if self.tree.demanding:
+            for leaf in self.tree.demanding:
+                for queue in leaf.path:
+                    self._divided.pop(queue, None)
+            self.tree.demanding.clear()
+            self._shares.clear()
 
     def fair_share(self, queue: QuotaQueue) -> Shares:
         if queue not in self._shares:
@@ -42,7 +48,11 @@ class Sharing(QuotaModel):
                     for resource, amount in self.divisible.items()
                 }
             else:
-                self._divide(queue.path[1])
+                parent = queue.path[1]
+                pool, known = self.fair_share(parent), self._divided.get(parent)
+                if known is None or known[0] != pool or queue not in known[1]:
+                    known = self._divided[parent] = pool, _divide(parent, pool)
+                self._shares.update(known[1])
         return self._shares[queue]
 
     def limit(self, queue: QuotaQueue) -> Resources:
@@ -142,22 +152,23 @@ class Sharing(QuotaModel):
                     return Shortfall(queue, resource, wanted + kept - ceiling, cause, queue)
         return None
 
-    def _divide(self, parent: QuotaQueue) -> None:
-        pool = self.fair_share(parent)
-        self._shares.update({child: {} for child in parent.children})
-        wanting: dict[str, list[tuple[QuotaQueue, Claim]]] = {}
-        for child in parent.children:
-            if child.detached or not (child.total.jobs or child.guarantee):
-                continue
-            demand = child.total.demand
-            promised, guarantee = with_gpu_total(child.promised), with_gpu_total(child.guarantee)
-            for resource in (demand.keys() | guarantee.keys()) & pool.keys():
-                wanted = demand.get(resource, 0)
-                ceiling = min(wanted, child.capability.get(resource, wanted))
-                start = max(min(promised.get(resource, 0), ceiling), guarantee.get(resource, 0))
-                wanting.setdefault(resource, []).append((child, Claim(child.weight, ceiling, start=start)))
-        for resource, claims in wanting.items():
-            shares = water_fill(pool[resource], [claim for _, claim in claims])
-            for (child, _), share in zip(claims, shares, strict=True):
-                # Never quite zero, so that holding what one has no share of still ranks last.
-                self._shares[child][resource] = max(share, 1e-3)
+
+def _divide(parent: QuotaQueue, pool: Shares) -> dict[QuotaQueue, Shares]:
+    divided: dict[QuotaQueue, Shares] = {child: {} for child in parent.children}
+    wanting: dict[str, list[tuple[QuotaQueue, Claim]]] = {}
+    for child in parent.children:
+        if child.detached or not (child.total.jobs or child.guarantee):
+            continue
+        demand = child.total.demand
+        promised, guarantee = with_gpu_total(child.promised), with_gpu_total(child.guarantee)
+        for resource in (demand.keys() | guarantee.keys()) & pool.keys():
+            wanted = demand.get(resource, 0)
+            ceiling = min(wanted, child.capability.get(resource, wanted))
+            start = max(min(promised.get(resource, 0), ceiling), guarantee.get(resource, 0))
+            wanting.setdefault(resource, []).append((child, Claim(child.weight, ceiling, start=start)))
+    for resource, claims in wanting.items():
+        shares = water_fill(pool[resource], [claim for _, claim in claims])
+        for (child, _), share in zip(claims, shares, strict=True):
+            # Never quite zero, so that holding what one has no share of still ranks last.
+            divided[child][resource] = max(share, 1e-3)
+    return divided

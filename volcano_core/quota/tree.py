@@ -36,6 +36,8 @@ class Measure(IntEnum):
     JOBS = 9  # Not resources, but counts of jobs.
 
 
+_DEMAND = (Measure.ALLOCATED, Measure.PENDING, Measure.UNBORN)
+
 Booking = dict[Measure, Resources]  # What one job adds. Empty measures are left out.
 
 
@@ -54,7 +56,7 @@ class Account:
 
     @property
     def demand(self) -> Resources:
-        return summed((self.allocated, self.sums[Measure.PENDING], self.sums[Measure.UNBORN]))
+        return summed([self.sums[measure] for measure in _DEMAND])
 
 
 class QuotaQueue:
@@ -150,6 +152,9 @@ class QuotaTree:
         self.queues = {ROOT_QUEUE: self.root}
         self.gpu_models: list[str] = []  # The model resources that some queue's quota names.
         self.rebooked: set[QuotaQueue] = set()  # For the quota model to catch up with.
+        self.demanding: set[QuotaQueue] = (
+            set()
+        )  # Likewise, where demand has changed: a placement is no change.
 
     def queue(self, id: str) -> QuotaQueue:
         if id not in self.queues:
@@ -163,6 +168,7 @@ class QuotaTree:
         if namespace not in queue.namespaces:
             queue.namespaces[namespace] = Account()
         accounts = [queue.namespaces[namespace], *[each.total for each in queue.path]]
+        demand: Resources = {}
         for measure in old | new:
             before, after = old.get(measure), new.get(measure)
             if before != after:
@@ -172,9 +178,13 @@ class QuotaTree:
                     add(change, before, -1)
                 for account in accounts:
                     add(account.sums[measure], change, sign)
+                if measure in _DEMAND:
+                    add(demand, change, sign)
         if not accounts[0].jobs:
             del queue.namespaces[namespace]
         self.rebooked.add(queue)
+        if not (old and new) or (demand and any(not name.startswith(GPU_MODEL_PREFIX) for name in demand)):
+            self.demanding.add(queue)
 
     def relink(self, keep: Container[QuotaQueue] = ()) -> None:
         """Rebuilds the tree after queues were defined anew. A broken part hangs off the root, detached."""
@@ -200,6 +210,7 @@ class QuotaTree:
                 queue.total.include(account)
             self._roll_up(queue)
         self.rebooked.clear()
+        self.demanding.clear()
         named = {name for queue in self.queues.values() for name in queue.capability | queue.entitlement}
         self.gpu_models = sorted(name for name in named if name.startswith(GPU_MODEL_PREFIX))
 

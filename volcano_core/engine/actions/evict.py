@@ -15,7 +15,9 @@ from volcano_core.engine.policy import Policy
 from volcano_core.engine.rejections import Change, Eased, Rejection
 from volcano_core.engine.state import State
 from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, Resources
+from volcano_core.quota.tree import QuotaQueue
 
+_NEARLY_FULL = 0.8
 _NO_VICTIMS = Rejection("evict", "", (Change.VICTIMS, Change.QUOTAS))
 
 
@@ -31,12 +33,12 @@ def make_room(
     if answer := state.retries.standing_answer(gang, state.now):
         return [], answer
     vetoes: dict[str, Rejection] = {}
-    wakes: set[Eased] = set()
-    efforts = []
+    unentitled: list[Resources] = []
+    failed: list[tuple[Action, VictimSearch]] = []
     for action in actions:
         for gpu_model, need in _needs(state, tasks):
             if action not in PREEMPTING and not state.quota.may_claim(queue, need):
-                wakes.update(Eased(each, name) for each in state.quota.entitling(queue) for name in need)
+                unentitled.append(need)
                 continue
             update_holdings(state, policies)
             entitlement: Entitlement = (
@@ -47,7 +49,7 @@ def make_room(
             claim = Claim(state, policy, placer, gang, tasks, gpu_model)
             search = VictimSearch(state, policies, placer, claim, entitlement, policy.whole_gangs[action])
             with policy.quota.any_gpu_model() if gpu_model and policy.quota else nullcontext():
-                victims = search.run()
+                victims = search.run(state.retries.protected[action in PREEMPTING])
             if victims:
                 return [
                     EvictPod(task.pod, task.gang.metadata, action, entitlement.why(task.gang))
@@ -55,12 +57,31 @@ def make_room(
                     if task.gang
                 ], []
             vetoes |= search.vetoes
-            efforts.append(search.effort)
-    rejections = [Rejection("evict", "", (*wakes, Change.QUOTAS))] if wakes else []
-    if efforts:
+            failed.append((action, search))
+    rejections = _until_entitled(state, queue, unentitled)
+    for action, search in failed:
+        state.retries.protected[action in PREEMPTING] |= search.protected
+    if failed:
         rejections += [*vetoes.values(), _NO_VICTIMS]
-        state.retries.fail(gang, rejections, sum(efforts), state.now)
+        state.retries.fail(gang, rejections, sum(search.effort for _, search in failed), state.now)
     return [], rejections
+
+
+def prepare(state: State, policies: Policies) -> None:
+    """Where a claim is to be expected, keeps the first one from having to read every running pod."""
+    if state.holdings.outdated and state.share_of_cluster(state.used) > _NEARLY_FULL:
+        entitles = state.tree.root.promised or state.quota.entitling(state.tree.root)
+        if any(each.preempts or (each.reclaims and entitles) for each in policies.named.values()):
+            update_holdings(state, policies)
+
+
+def _until_entitled(state: State, queue: QuotaQueue, needs: list[Resources]) -> list[Rejection]:
+    wakes = {Eased(each, name) for each in state.quota.entitling(queue) for need in needs for name in need}
+
+    def persists() -> bool:
+        return not any(state.quota.may_claim(queue, need) for need in needs)
+
+    return [Rejection("evict", "", (*wakes, Change.QUOTAS), persists=persists)] if wakes else []
 
 
 def _actions(state: State, policy: Policy, gang: Gang) -> list[Action]:

@@ -1,6 +1,6 @@
 """What evictions cost: exactly for one node, and as an estimate for all nodes at once."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,7 +29,9 @@ class Plan(NamedTuple):
 
 
 class Prices:
-    def __init__(self, state: State, policies: Policies, ranks: dict[Cohort, Rank]) -> None:
+    def __init__(
+        self, state: State, policies: Policies, ranks: dict[Cohort, Rank], protected: Collection[Task]
+    ) -> None:
         self._state = state
         self._policies = policies
         self._holdings = holdings = state.holdings
@@ -39,7 +41,11 @@ class Prices:
         self.unplaced = 1  # How many of the claiming tasks could still gain by a gang's end.
 
         cohorts = sorted(ranks, key=lambda cohort: cohort.code)
+        self._protected = protected
         self._slots = holdings.slots_of(cohorts)
+        if protected:
+            skipped = [holdings.cohort_of[task].slots[task] for task in protected]
+            self._slots = self._slots[~np.isin(self._slots, skipped)]
         self._pods = {
             name: holdings.records[name][self._slots] for name in holdings.records.dtype.names or ()
         }
@@ -186,7 +192,12 @@ class Prices:
 
     def _open(self, task: Task) -> bool:
         cohort = self._holdings.cohort_of.get(task)
-        return cohort in self.levels and task.status in STAYING and task not in self.excluded
+        return (
+            cohort in self.levels
+            and task.status in STAYING
+            and task not in self.excluded
+            and task not in self._protected
+        )
 
     def _held(self, resource: str) -> Scores:
         return self._holdings.amounts(resource)[self._slots].astype(float)
@@ -198,7 +209,7 @@ class Prices:
         """As `_order`, within each group."""
         pods, work = self._pods, self._work[self._slots]
         keys = (groups, self._level, price, ~pods["spare"], pods["standing"], work, -pods["index"])
-        return np.lexsort([key for key in reversed(keys) if key is groups or key.min() != key.max()])
+        return np.lexsort([key for key in reversed(keys) if key is groups or (key != key[:1]).any()])
 
     def _order(self, victim: Task, lacking: Resources, taken: dict[Gang | None, list[Task]]) -> Rank:
         request, relief = victim.shape.request, 0.0

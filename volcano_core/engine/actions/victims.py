@@ -21,7 +21,7 @@ from volcano_core.engine.state import State
 
 _LOOKAHEAD = 16  # How many nodes are priced exactly while the estimates promise a cheaper one.
 # Roughly what the steps take, in seconds.
-_PER_COHORT, _PER_CANDIDATE, _PER_PLAN, _PER_EVICTION = 1e-5, 3e-7, 5e-5, 1e-4
+_PER_COHORT, _PER_CANDIDATE, _PER_PLAN, _PER_VETO, _PER_EVICTION = 1e-5, 5e-7, 5e-5, 1e-5, 1e-4
 
 
 class VictimSearch:
@@ -44,17 +44,22 @@ class VictimSearch:
         self._bundles: list[Bundle] = []
         self._cheapest: dict[Shape, list[tuple[Cost, int]]] = {}  # A heap of node rows for each shape.
         self.vetoes: dict[str, Rejection] = {}  # For each reason, the one that ends first.
+        self.protected: dict[Task, Rejection] = {}  # The vetoes that owe nothing to its trial evictions.
         self.effort = 0.0
 
-    def run(self) -> list[Task]:
+    def run(self, protected: dict[Task, Rejection]) -> list[Task]:
         """The victims, evicted in the transaction with room held for the tasks; or none, and no change."""
         ranks = self._entitlement.victims()
         self.vetoes = {veto.reason: veto for veto in self._entitlement.vetoes}
         self.effort = self._entitlement.weighed * _PER_COHORT
         if not ranks:
             return []
-        self._prices = Prices(self._state, self._policies, ranks)
-        self.effort += len(self._prices) * _PER_CANDIDATE
+        cohort_of = self._state.holdings.cohort_of
+        protected = {task: veto for task, veto in protected.items() if cohort_of.get(task) in ranks}
+        for veto in protected.values():
+            self._note(veto)
+        self._prices = Prices(self._state, self._policies, ranks, protected)
+        self.effort += (len(self._prices) + 2 * len(protected)) * _PER_CANDIDATE
         start = self._transaction.mark()
         # Nodes come first: what is evicted for them frees quota too, but hardly the other way round.
         if self._might_fit() and self._place_all() and self._free_quota():
@@ -151,6 +156,7 @@ class VictimSearch:
             return True
         self._undo(mark)
         candidates = self._prices.candidates(node)
+        self.effort += len(candidates) * _PER_VETO
         if refused is None:
             self._prices.excluded.update(candidates)
         else:
@@ -188,9 +194,14 @@ class VictimSearch:
 
     def _vetoed(self, task: Task) -> bool:
         if veto := self._entitlement.veto(task):
-            if (veto.until or 0) < (self.vetoes.setdefault(veto.reason, veto).until or 0):
-                self.vetoes[veto.reason] = veto
+            self._note(veto)
+            if not (self._bundles or (task.gang and task.gang.counts[Status.EVICTING])):
+                self.protected[task] = veto
         return veto is not None
+
+    def _note(self, veto: Rejection) -> None:
+        if (veto.until or 0) < (self.vetoes.setdefault(veto.reason, veto).until or 0):
+            self.vetoes[veto.reason] = veto
 
     def _reconsider(self, rows: set[int]) -> None:
         """A gang's end leaves its other nodes cheaper than they were estimated."""

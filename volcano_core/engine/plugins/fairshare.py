@@ -50,10 +50,17 @@ class FairShare(Plugin):
             zip(demands, water_fill(pool, [Claim(1, each) for each in demands.values()]), strict=True)
         )
 
-    def namespace_key(self, queue: QuotaQueue, namespace: str) -> tuple[int, int]:
-        usage = self.state.usage.entries.get((queue.id, namespace)) if self.resource(queue) else None
+    def namespace_key(self, queue: QuotaQueue, namespace: str, admitted: bool) -> tuple[int, int]:
+        resource, account = self.resource(queue), queue.namespaces.get(namespace)
+        if not (resource and account):
+            return 0, 0
+        usage = self.state.usage.entries.get((queue.id, namespace))
+        # Admission counts what is admitted already, or the first namespace would take all there is.
+        held = account.allocated.get(resource, 0) + (
+            0 if admitted else account.amount(resource, Measure.INQUEUE)
+        )
         # Whole resource-seconds, so that among newcomers what is running now decides.
-        return (round(usage.at(self.state.now)) if usage else 0), self.running(queue, namespace)
+        return (round(usage.at(self.state.now)) if usage else 0), held
 
     def vote(self, gang: Gang, queue: QuotaQueue, may_reclaim: bool) -> Vote | Rejection:
         resource = self.resource(queue)

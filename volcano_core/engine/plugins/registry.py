@@ -34,8 +34,8 @@ _PLUGINS: list[type[Plugin]] = [
 ]
 _BY_NAME = {plugin.name: plugin for plugin in _PLUGINS}
 _UNSUPPORTED = (
-    "deviceshare", "extender", "network-topology-aware", "numa-aware", "rescheduling", "resource-strategy-fit",
-    "task-topology", "tdm", "usage",
+    "deviceshare", "extender", "network-topology-aware", "numa-aware", "rescheduling",
+    "resource-strategy-fit", "task-topology", "tdm", "usage",
 )  # fmt: skip
 
 _SWITCHES = (
@@ -44,8 +44,9 @@ _SWITCHES = (
 )  # fmt: skip
 # Volcano's other switches belong to stages that this engine does not leave to plugins.
 _FIXED_SWITCHES = (
-    "JobPipelined", "JobStarving", "Preemptive", "BestNode", "TargetJob", "ReservedNodes", "Victim", "Overused",
-    "HyperNodeOrder", "HyperNodeGradient", "SubJobReady", "SubJobPipelined", "SubJobOrder", "ClusterOrder",
+    "JobPipelined", "JobStarving", "Preemptive", "BestNode", "TargetJob", "ReservedNodes", "Victim",
+    "Overused", "HyperNodeOrder", "HyperNodeGradient", "SubJobReady", "SubJobPipelined", "SubJobOrder",
+    "ClusterOrder",
 )  # fmt: skip
 # Neither plugin has a say in eviction. Turning `Preemptable` off, as Volcano's Helm chart does, says as much.
 _IDLE_SWITCHES = {
@@ -55,9 +56,10 @@ _IDLE_SWITCHES = {
 _IDLE_ARGUMENTS = {
     "capacity": ("capacity.DynamicResourceAllocationEnable", "capacity.DRAConsumableCapacityEnable"),
     "predicates": (
-        "predicate.CacheEnable", "predicate.DynamicResourceAllocationEnable", "predicate.NodeVolumeLimitsEnable",
-        "predicate.VolumeBindingEnable", "predicate.VolumeZoneEnable", "volumebinding.bindTimeoutSeconds",
-        "volumebinding.shape", "volumebinding.weight", "dynamicresources.filterTimeoutSeconds",
+        "predicate.CacheEnable", "predicate.DynamicResourceAllocationEnable",
+        "predicate.NodeVolumeLimitsEnable", "predicate.VolumeBindingEnable", "predicate.VolumeZoneEnable",
+        "volumebinding.bindTimeoutSeconds", "volumebinding.shape", "volumebinding.weight",
+        "dynamicresources.filterTimeoutSeconds",
     ),
 }  # fmt: skip
 
