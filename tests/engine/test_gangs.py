@@ -9,6 +9,7 @@ import pytest
 from tests.engine import rules
 from tests.engine.world import HELM, World, configuration, helm
 from volcano_core.engine.decisions import ExplainPod
+from volcano_core.engine.placement import Placer
 
 WEB = {"app": "web"}
 
@@ -97,6 +98,17 @@ def test_a_large_mixed_gang_fills_a_cluster_exactly(world):
         world.pod(f"g-{index}", "g", cpu)
     world.run()
     assert world.bound() == 120
+
+
+def test_a_mixed_gang_that_is_plainly_one_place_short_is_not_searched_for(world, monkeypatch):
+    for index in range(40):
+        world.node(f"n{index}", 11)
+    world.group("g", 81)
+    for index in range(81):
+        world.pod(f"g-{index}", "g", 4 + index % 2)
+    monkeypatch.delattr(Placer, "_search")
+    world.run()
+    assert world.explain("g").summary.startswith("Only 80 of the 81 pods")
 
 
 @pytest.mark.parametrize(("min_member", "bound"), [(3, 0), (2, 3)])

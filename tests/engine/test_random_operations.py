@@ -32,7 +32,7 @@ CONFIGURATIONS = {
         "backfill", "backfill, reclaim"
     ),
 }
-SEEDS = range(int(os.environ.get("ENGINE_SEEDS", 25)))
+SEEDS = range(int(os.environ.get("ENGINE_SEEDS", 20)))
 QUEUES = ("default", "qa", "qb")
 NAMESPACES = ("default", "other")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from volcano_core.engine.gangs import Status, Task, charges
+from volcano_core.engine.gangs import Status, Task
 from volcano_core.engine.nodes import Mask, NodeState, When
 from volcano_core.engine.ranking import Ranker
 from volcano_core.engine.rejections import Refusal, merged
@@ -107,15 +107,25 @@ class Placer:
     def _might_fit(self, tasks: Sequence[Task], when: When) -> bool:
         """A quick bound: False is certain."""
         usable = np.zeros(len(self._state.table), bool)
+        asked: dict[str, Counter[int]] = {}  # How many pods ask for each amount of each resource.
         for shape, count in Counter(task.shape for task in tasks).items():
             slots = self.ranker.slots(shape, tasks[0].queue, when)
             if slots.sum() < count:
                 return False
             usable |= slots > 0
-        return all(
-            self.ranker.room(resource, when)[usable].clip(min=0).sum(dtype=object) >= amount
-            for resource, amount in charges(tasks).items()
-        )
+            for resource, amount in shape.request.items():
+                asked.setdefault(resource, Counter())[amount] += count
+        for resource, amounts in asked.items():
+            room = self.ranker.room(resource, when)[usable].clip(min=0)
+            pods = total = 0
+            # The pods of at least each size need a place of that size each, on nodes that have one.
+            for amount, count in sorted(amounts.items(), reverse=True):
+                pods, total = pods + count, total + amount * count
+                if (room // amount).sum(dtype=object) < pods or room[room >= amount].sum(
+                    dtype=object
+                ) < total:
+                    return False
+        return True
 
     def _domains(self, tasks: Sequence[Task], when: When) -> Iterator[Mask]:
         """For tasks that must share a domain, such as a zone: those that are large enough, smallest first."""
@@ -170,7 +180,7 @@ class Placer:
             chosen = np.unique(room, return_index=True)[1]
         else:
             chosen = np.argsort(room, kind="stable")
-        return iter(rows[chosen[:_BRANCHES]].tolist())
+        return map(int, rows[chosen[:_BRANCHES]])
 
     def _company_first(self, task: Task) -> tuple[bool, bool]:
         """Those that need no company, then those that can be their own."""
