@@ -10,9 +10,8 @@ from typing import Any
 from volcano_core.admission.errors import FieldError, refuse
 from volcano_core.admission.pod_templates import containers_of
 from volcano_core.objects.meta import Manifest
-from volcano_core.objects.names import GROUP_NAME, SUBMITTER
+from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME, SUBMITTER
 
-_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 _APPARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/"
 
 _CAPABILITIES = (
@@ -101,7 +100,7 @@ def _placement_errors(
     for path, key, value in _annotations(subject, at):
         if key == GROUP_NAME:
             yield FieldError(path, "may not be set: a job's pods belong to its own group")
-        elif key == _QUEUE_ANNOTATION and value != queue:
+        elif key == QUEUE_NAME and value != queue:
             yield FieldError(path, "may not name another queue than spec.queue")
 
 

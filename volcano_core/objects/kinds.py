@@ -12,6 +12,7 @@ from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.queues import NamespaceQueue, Queue
+from volcano_core.objects.workloads import Workload
 
 T_co = TypeVar("T_co", bound=Object, covariant=True)
 
@@ -32,6 +33,7 @@ JOB = Kind("batch.volcano.sh/v1alpha1", "Job", "jobs", Job, has_status=True)
 CRON_JOB = Kind("batch.volcano.sh/v1alpha1", "CronJob", "cronjobs", CronJob, has_status=True)
 JOB_FLOW = Kind("flow.volcano.sh/v1alpha1", "JobFlow", "jobflows", JobFlow, has_status=True)
 JOB_TEMPLATE = Kind("flow.volcano.sh/v1alpha1", "JobTemplate", "jobtemplates", JobTemplate, has_status=True)
+JOB_MAKERS = (CRON_JOB, JOB_FLOW, JOB_TEMPLATE)
 COMMAND = Kind("bus.volcano.sh/v1alpha1", "Command", "commands", Command)
 POD_GROUP = Kind(_SCHEDULING, "PodGroup", "podgroups", PodGroup)
 QUEUE = Kind(_SCHEDULING, "Queue", "queues", Queue, namespaced=False, has_status=True)
@@ -61,3 +63,9 @@ DISRUPTION_BUDGET = Kind(
     kubernetes.PodDisruptionBudget,
     has_status=True,
 )
+
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets", Workload, has_status=True)
+STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets", Workload, has_status=True)
+DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", Workload, has_status=True)
+BATCH_JOB = Kind("batch/v1", "Job", "jobs", Workload, has_status=True)
+WORKLOADS = (REPLICA_SET, STATEFUL_SET, DAEMON_SET, BATCH_JOB)

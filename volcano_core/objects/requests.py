@@ -7,6 +7,7 @@ from volcano_core.objects.quantities import (
     CPU,
     MAX_AMOUNT,
     MEMORY,
+    PODS,
     Resources,
     add,
     largest,
@@ -47,6 +48,17 @@ def pod_limits(pod: Pod) -> Resources:
         total |= _pod_level(parse_resources(pod.spec.resources.limits))
     overhead = parse_resources(pod.spec.overhead)
     return {name: amount + overhead.get(name, 0) for name, amount in total.items() if amount}
+
+
+def quota_usage(pod: Pod) -> Resources:
+    """A ResourceQuota's keys, and beside them the bare names that schedulers read."""
+    usage = {PODS: 1, "count/pods": 1}
+    for name, amount in pod_requests(pod).items():
+        usage[name] = usage[f"requests.{name}"] = amount
+    for name, amount in pod_limits(pod).items():
+        if name in (CPU, MEMORY, "ephemeral-storage"):
+            usage[f"limits.{name}"] = amount
+    return usage
 
 
 def _defaulted_requests(resources: ResourceRequirements) -> Resources:

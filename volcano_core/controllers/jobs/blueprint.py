@@ -17,8 +17,8 @@ from volcano_core.objects.jobs import Job, LifecyclePolicy, TaskSpec
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.pods import Pod
-from volcano_core.objects.quantities import CPU, MEMORY, PODS, Resources
-from volcano_core.objects.requests import pod_limits, pod_requests
+from volcano_core.objects.quantities import Resources
+from volcano_core.objects.requests import quota_usage
 
 JOB_NAME = "volcano.sh/job-name"
 JOB_NAMESPACE = "volcano.sh/job-namespace"
@@ -124,19 +124,8 @@ def _parse_template(encoded: bytes) -> Template:
     spec = template["spec"]
     return Template(
         msgspec.json.encode(template),
-        _quota_usage(pod),
+        quota_usage(pod),
         pod.spec.priority_class_name,
         spec.get("hostname", ""),
         spec.get("subdomain", ""),
     )
-
-
-def _quota_usage(pod: Pod) -> Resources:
-    """A ResourceQuota's keys, and beside them the bare names that schedulers read."""
-    usage = {PODS: 1, "count/pods": 1}
-    for name, amount in pod_requests(pod).items():
-        usage[name] = usage[f"requests.{name}"] = amount
-    for name, amount in pod_limits(pod).items():
-        if name in (CPU, MEMORY, "ephemeral-storage"):
-            usage[f"limits.{name}"] = amount
-    return usage

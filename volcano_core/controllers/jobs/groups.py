@@ -107,7 +107,7 @@ def update_group(group: PodGroup, wanted: PodGroupSpec) -> Patch | None:
         same_gang(stored, wanted)
         and stored.priority_class_name == wanted.priority_class_name
         and stored.sub_group_policy == wanted.sub_group_policy
-        and _same_amounts(stored.min_resources or {}, wanted.min_resources or {})
+        and same_amounts(stored.min_resources or {}, wanted.min_resources or {})
     ):
         return None
     spec: Manifest = {
@@ -146,7 +146,7 @@ def _sub_group(task: Task) -> SubGroupPolicy | None:
     )
 
 
-def _same_amounts(stored: ResourceList, wanted: ResourceList) -> bool:
+def same_amounts(stored: ResourceList, wanted: ResourceList) -> bool:
     try:  # Another client may have written the same amounts in its own way.
         return stored == wanted or parse_resources(stored) == parse_resources(wanted)
     except QuantityError:

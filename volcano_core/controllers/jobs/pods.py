@@ -7,17 +7,15 @@ from volcano_core.controllers.jobs.blueprint import JOB_NAME, Blueprint
 from volcano_core.controllers.jobs.plugins import load_plugins
 from volcano_core.controllers.jobs.plugins.base import Draft
 from volcano_core.controllers.jobs.roster import JOB_VERSION, RESTART_NUMBER, Slot
+from volcano_core.controllers.marks import inherited_annotations, inherited_labels
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.meta import Manifest
-from volcano_core.objects.names import COOLDOWN_TIME, GROUP_NAME, PREEMPTABLE, TASK_SPEC
+from volcano_core.objects.names import GROUP_NAME, TASK_SPEC
 
 PARTITION_ID = "volcano.sh/partition-id"
 JOB_FORWARDING = "volcano.sh/job-forwarding"
 _QUEUE_NAME = "volcano.sh/queue-name"
 _TASK_INDEX = "volcano.sh/task-index"
-_BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
-_INHERITED_LABELS = (PREEMPTABLE, COOLDOWN_TIME)
-_INHERITED_ANNOTATIONS = (PREEMPTABLE, COOLDOWN_TIME, "volcano.sh/revocable-zone")
 
 
 class PodFactory:
@@ -51,15 +49,13 @@ class PodFactory:
         return {"metadata": metadata | {"labels": labels, "annotations": annotations}, "spec": spec}
 
     def _labels(self, job: Job) -> dict[str, str]:
-        labels = self.blueprint.selector | _picked(job.metadata.labels, _INHERITED_LABELS)
+        labels = self.blueprint.selector | inherited_labels(job.metadata.labels)
         if is_label_value(queue := self.blueprint.spec.queue):  # `namespace/NAME` is not one.
             labels[_QUEUE_NAME] = queue
         return labels
 
     def _annotations(self, job: Job, group: str) -> dict[str, str]:
-        written = job.metadata.annotations
-        budget = [key for key in _BUDGETS if key in written][:1]
-        return _picked(written, (*_INHERITED_ANNOTATIONS, *budget)) | {
+        return inherited_annotations(job.metadata.annotations) | {
             GROUP_NAME: group,
             JOB_NAME: self.blueprint.name,
             _QUEUE_NAME: self.blueprint.spec.queue,
@@ -76,7 +72,3 @@ class PodFactory:
                 added.add(claim)
                 draft.add_volume({"name": name, "persistentVolumeClaim": {"claimName": claim}})
             draft.mount(draft.containers, {"name": name, "mountPath": volume.mount_path})
-
-
-def _picked(entries: dict[str, str], keys: tuple[str, ...]) -> dict[str, str]:
-    return {key: entries[key] for key in keys if key in entries}
