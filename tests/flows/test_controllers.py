@@ -14,14 +14,11 @@ from tests.support.cluster import create, eventually, running
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.objects.kinds import CRON_JOB, EVENT, JOB, JOB_FLOW, JOB_TEMPLATE, NAMESPACE
+from volcano_core.objects.kinds import CRON_JOB, EVENT, JOB, JOB_FLOW, JOB_TEMPLATE, NAMESPACE, QUEUE
 from volcano_core.objects.meta import timestamp
+from volcano_core.objects.names import SUBMITTER
 from volcano_core.objects.writes import Create, Patch
-from volcano_core.runtime.job_makers.controllers import (
-    CronJobController,
-    JobFlowController,
-    JobTemplateController,
-)
+from volcano_core.runtime.job_makers.controllers import maker_controllers
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 
@@ -48,13 +45,9 @@ class World(Client):
 
     async def start(self):
         watches, writer = Watches(self.recorded), Writer(self.recorded)
-        self.flows = JobFlowController(watches, writer, Switch(), "volcano")
-        others = (
-            CronJobController(watches, writer, Switch(), "volcano"),
-            JobTemplateController(watches, writer, Switch()),
-        )
+        cron_jobs, self.flows, templates = maker_controllers(watches, writer, Switch(), "volcano")
         self._stack.push_async_callback(writer.close)
-        for part in (watches, self.flows, *others):
+        for part in (watches, cron_jobs, self.flows, templates):
             await self._stack.enter_async_context(running(part.run()))
         await watches.caught_up.wait()
 
@@ -214,3 +207,23 @@ async def test_each_invalid_object_gets_one_event_and_stops_nothing(world):
     await world.start()
     await world.settle()
     assert await world.warnings(3) == ["InvalidSpec"] * 3
+
+
+@pytest.mark.parametrize("world", ["sandbox"], indirect=True)
+@pytest.mark.parametrize("limit", ["maxQueuedJobs", "maxQueuedJobsPerSubmitter"])
+async def test_made_jobs_keep_to_the_limit_on_waiting_jobs(world, limit):
+    await create(world.cluster, QUEUE, "", "top", spec={"limits": {limit: 2}})
+    await create(world.cluster, QUEUE, "", "leaf", spec={"parent": "top"})
+    mine = {"annotations": {SUBMITTER: "vision-member"}}
+    await world.add(*(job_template(name, queue="leaf") for name in "abc"))
+    await world.settle()
+    await world.add(flow(*map(step, "abc"), metadata=mine))
+    assert await world.warnings(1) == ["QueueFull"]
+    await world.jobs("f-a", "f-b")
+    await world.set_phase("Running", "f-a")
+    await world.jobs("f-a", "f-b", "f-c")
+    await world.add(cron_job("@every 1h", job={"queue": "leaf"}, metadata=mine))
+    await world.last_ran(3600)
+    assert await world.warnings(2) == ["QueueFull"] * 2
+    await world.cluster.apply(Patch(QUEUE, "", "top", {"spec": {"limits": {limit: 3}}}))
+    await world.count(JOB, 4)

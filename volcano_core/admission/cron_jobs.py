@@ -1,6 +1,7 @@
 """Admits a CronJob, together with the job that it will make."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from volcano_core.admission.errors import FieldError
 from volcano_core.admission.job_defaults import with_defaults
@@ -42,8 +43,9 @@ def cron_job_errors(name: str, cron_job: CronJob) -> Iterator[FieldError]:
 
 def cron_job_warnings(spec: CronJobSpec) -> Iterator[FieldError]:
     """What has no effect in a valid CronJob."""
-    if (seconds := written_interval(spec.schedule)) is not None and seconds < SHORTEST_INTERVAL:
-        yield FieldError("spec.schedule", "runs once a minute, which is the most that a CronJob can")
+    with suppress(ValueError):
+        if (seconds := written_interval(spec.schedule)) is not None and seconds < SHORTEST_INTERVAL:
+            yield FieldError("spec.schedule", "runs once a minute, which is the most that a CronJob can")
     for key in ("name", "namespace", "finalizers"):
         if getattr(spec.job_template.metadata, key):
             message = "has no effect: jobs get only the labels and annotations"

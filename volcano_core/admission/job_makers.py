@@ -31,8 +31,7 @@ def admit_maker(
     written = {key: value for key, value in manifest.items() if key != "status"}
     maker = convert(written, kind.type)
     metadata = manifest.get("metadata", {})
-    prefix = metadata.get("generateName")
-    name = maker.metadata.name or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else "")
+    name = name_of(manifest)
     errors = _envelope_errors(kind, written, name, maker)
     if old is not None:
         submitter = convert(without_nulls(old), Object).metadata.annotations.get(SUBMITTER, "")
@@ -45,6 +44,13 @@ def admit_maker(
     if submitter:
         metadata["annotations"] = maker.metadata.annotations | {SUBMITTER: submitter}
     return (written if old is None else manifest) | {"apiVersion": kind.api_version, "kind": kind.name}
+
+
+def name_of(manifest: Manifest) -> str:
+    """Or one like the name that the API server will generate."""
+    metadata = manifest.get("metadata", {})
+    prefix = metadata.get("generateName")
+    return str(metadata.get("name") or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else ""))
 
 
 def future_job_errors(name: str, spec: JobSpec, at: str = "") -> Iterator[FieldError]:

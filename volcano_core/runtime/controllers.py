@@ -9,12 +9,9 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from volcano_core.cluster.port import Cluster
-from volcano_core.runtime.job_makers.controllers import (
-    CronJobController,
-    JobFlowController,
-    JobTemplateController,
-)
+from volcano_core.runtime.job_makers.controllers import maker_controllers
 from volcano_core.runtime.jobs.controller import JobController
+from volcano_core.runtime.pod_group_controller import PodGroupController
 from volcano_core.runtime.queue_controller import QueueController
 from volcano_core.runtime.reconcile import Election
 from volcano_core.runtime.watches import Watches
@@ -43,9 +40,8 @@ class Controllers:
         self._controllers: list[Controller] = [
             JobController(cluster, watches, writer, lease, options.scheduler_names[0]),
             QueueController(watches, writer, lease),
-            CronJobController(watches, writer, lease, options.scheduler_names[0]),
-            JobFlowController(watches, writer, lease, options.scheduler_names[0]),
-            JobTemplateController(watches, writer, lease),
+            PodGroupController(watches, writer, lease, options.scheduler_names, options.default_queue),
+            *maker_controllers(watches, writer, lease, options.scheduler_names[0]),
         ]
         self.collector = _Metrics(self._controllers, lease)
 

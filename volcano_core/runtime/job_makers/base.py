@@ -24,6 +24,7 @@ from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import JOB, Kind
 from volcano_core.objects.meta import Key, ObjectMeta, Wire
 from volcano_core.objects.writes import Create, Delete, Patch, difference, event
+from volcano_core.runtime.job_makers.backlogs import Backlogs
 from volcano_core.runtime.jobs.executor import WATCH_PATIENCE_SECONDS
 from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop, backoff
 from volcano_core.runtime.watches import Update, Watches
@@ -46,15 +47,19 @@ class _Progress:
     refusals: dict[str, tuple[int, float]] = field(default_factory=dict)  # How many, and when to try again.
     gone: list[Job] = field(default_factory=list)
     reported: set[Problem] = field(default_factory=set)
+    held_by: set[str] = field(default_factory=set)  # The backlog limits that have been reported.
 
 
 class MakerController(ABC, Generic[T]):
     created_reason: ClassVar[str] = "SuccessfulCreate"
 
-    def __init__(self, kind: Kind[T], watches: Watches, writer: Writer, lease: Election) -> None:
+    def __init__(
+        self, kind: Kind[T], watches: Watches, writer: Writer, lease: Election, backlogs: Backlogs
+    ) -> None:
         self._kind: Kind[T] = kind
         self._writer = writer
         self._lease = lease
+        self._backlogs = backlogs
         self._loop = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
         self._made: dict[Key, dict[str, Job]] = {}  # By maker, and then by name.
         self._progress: dict[Key, _Progress] = {}
@@ -111,8 +116,10 @@ class MakerController(ABC, Generic[T]):
         for name in plan.awaited:
             self._waiting.setdefault((key[0], name), set()).add(key)
         self._carry_out(maker, progress, plan, now)
-        retries = [when for _, when in progress.refusals.values() if when > now]
-        if times := retries if plan.wake_at is None else [*retries, plan.wake_at]:
+        times = [when for _, when in progress.refusals.values() if when > now]
+        if plan.wake_at is not None:
+            times.append(plan.wake_at)
+        if times:
             self._loop.wake_at(key, min(times))
 
     def _carry_out(self, maker: T, progress: _Progress, plan: Plan, now: float) -> None:
@@ -121,14 +128,31 @@ class MakerController(ABC, Generic[T]):
         progress.refusals = {name: entry for name, entry in progress.refusals.items() if name in wanted}
         paused = {name for name, (_, when) in progress.refusals.items() if when > now}
         then = [write for write in plan.then if _subject(write) not in paused]
-        if plan.first and _subject(plan.first[-1]) not in paused:
-            self._send(about, progress, plan.first)
-        elif plan.status is None:
+        if (
+            plan.first
+            and _subject(plan.first[-1]) not in paused
+            and self._change_jobs(about, progress, plan.first)
+        ):
+            return
+        if plan.status is None:
             progress.gone = []
             for write in then:
-                self._send(about, progress, [write])
+                self._change_jobs(about, progress, [write])
         elif _STATUS not in paused:
             self._send(about, progress, [self._status_patch(maker, plan.status)], then)
+
+    def _change_jobs(self, about: ObjectMeta, progress: _Progress, writes: Sequence[JobWrite]) -> bool:
+        """False if the last write is a creation for which its queue has no room yet."""
+        *replaced, last = writes
+        if isinstance(last, Create):
+            keys = [(about.namespace, _subject(write)) for write in replaced]
+            if full := self._backlogs.reserve(last.manifest, keys, (self._loop.wake, about.key)):
+                if full not in progress.held_by:
+                    progress.held_by.add(full)
+                    self._warn(about, Problem("QueueFull", f"the next job is held back: {full}"))
+                return False
+        self._send(about, progress, writes)
+        return True
 
     def _status_patch(self, maker: T, status: Wire) -> Patch:
         changes = difference(msgspec.to_builtins(maker.status), msgspec.to_builtins(status))
@@ -162,6 +186,8 @@ class MakerController(ABC, Generic[T]):
         self._loop.wake(about.key)
         if isinstance(outcome, ClusterError):
             progress.unseen.difference_update(map(_subject, writes))
+            if isinstance(writes[-1], Create):
+                self._backlogs.release((about.namespace, subject))
             failures = progress.refusals.get(subject, (0, 0.0))[0] + 1
             progress.refusals[subject] = failures, now + backoff(failures)
             if outcome.status not in (404, 409):  # Those only say that a watch is behind.
@@ -172,7 +198,7 @@ class MakerController(ABC, Generic[T]):
             self._tell_of_success(about, write, now)
         if self._progress.get(about.key) is progress:
             for write in then:
-                self._send(about, progress, [write])
+                self._change_jobs(about, progress, [write])
 
     def _tell_of_success(self, about: ObjectMeta, write: JobWrite | Patch, now: float) -> None:
         if isinstance(write, Patch):

@@ -14,6 +14,7 @@ from volcano_core.objects.flows import FlowPhase, JobFlow, JobTemplate
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import CRON_JOB, JOB_FLOW, JOB_TEMPLATE
 from volcano_core.objects.meta import Key
+from volcano_core.runtime.job_makers.backlogs import Backlogs
 from volcano_core.runtime.job_makers.base import MakerController
 from volcano_core.runtime.reconcile import Election
 from volcano_core.runtime.watches import Update, Watches
@@ -21,8 +22,10 @@ from volcano_core.runtime.writer import Writer
 
 
 class CronJobController(MakerController[CronJob]):
-    def __init__(self, watches: Watches, writer: Writer, lease: Election, scheduler_name: str) -> None:
-        super().__init__(CRON_JOB, watches, writer, lease)
+    def __init__(
+        self, watches: Watches, writer: Writer, lease: Election, backlogs: Backlogs, scheduler_name: str
+    ) -> None:
+        super().__init__(CRON_JOB, watches, writer, lease, backlogs)
         self._scheduler_name = scheduler_name
 
     def _plan(self, maker: CronJob, made: Made, now: float) -> Plan:
@@ -35,8 +38,10 @@ class CronJobController(MakerController[CronJob]):
 class JobFlowController(MakerController[JobFlow]):
     created_reason = "Created"
 
-    def __init__(self, watches: Watches, writer: Writer, lease: Election, scheduler_name: str) -> None:
-        super().__init__(JOB_FLOW, watches, writer, lease)
+    def __init__(
+        self, watches: Watches, writer: Writer, lease: Election, backlogs: Backlogs, scheduler_name: str
+    ) -> None:
+        super().__init__(JOB_FLOW, watches, writer, lease, backlogs)
         self._scheduler_name = scheduler_name
         self._ended: dict[str, Counter[str]] = {FlowPhase.SUCCEED: Counter(), FlowPhase.FAILED: Counter()}
         self._templates = watches.subscribe(JOB_TEMPLATE, self._on_templates)
@@ -80,8 +85,8 @@ class JobFlowController(MakerController[JobFlow]):
 
 
 class JobTemplateController(MakerController[JobTemplate]):
-    def __init__(self, watches: Watches, writer: Writer, lease: Election) -> None:
-        super().__init__(JOB_TEMPLATE, watches, writer, lease)
+    def __init__(self, watches: Watches, writer: Writer, lease: Election, backlogs: Backlogs) -> None:
+        super().__init__(JOB_TEMPLATE, watches, writer, lease, backlogs)
 
     def _plan(self, maker: JobTemplate, made: Made, now: float) -> Plan:
         return plan_template(maker, made)
@@ -94,3 +99,14 @@ class JobTemplateController(MakerController[JobTemplate]):
 
     def _has_made(self, maker: JobTemplate, job: Job) -> bool:
         return True
+
+
+def maker_controllers(
+    watches: Watches, writer: Writer, lease: Election, scheduler_name: str
+) -> tuple[CronJobController, JobFlowController, JobTemplateController]:
+    backlogs = Backlogs(watches)
+    return (
+        CronJobController(watches, writer, lease, backlogs, scheduler_name),
+        JobFlowController(watches, writer, lease, backlogs, scheduler_name),
+        JobTemplateController(watches, writer, lease, backlogs),
+    )
