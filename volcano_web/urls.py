@@ -9,6 +9,8 @@ schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNego
 
 api: list[URLPattern | URLResolver] = [
     path("", include("apps.jobs.api")),
+    path("", include("apps.jobs.maker_api")),
+    path("", include("apps.jobs.group_api")),
     path("", include("apps.queues.api")),
     path("", include("apps.quotas.api")),
     path("", include("apps.tenants.api")),

@@ -19,7 +19,7 @@ from volcano_core.cluster.sandbox_rules import merge
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.queues import AnyQueue
-from volcano_core.objects.writes import Create, Delete, Patch
+from volcano_core.objects.writes import Create, Delete, Patch, difference
 from volcano_core.runtime.watches import Update
 
 logger = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class WriteThrough:
             if expected_version and str(expected_version) != version:
                 break
             new = self.admit(merge(old, patch), old)
-            change = _difference(_editable(old), _editable(new))
+            change = difference(_editable(old), _editable(new))
             if not change:
                 self._store(current)
                 return current
@@ -137,13 +137,3 @@ class WriteThrough:
 def _editable(manifest: Manifest) -> Manifest:
     metadata = {key: manifest["metadata"].get(key) or {} for key in _EDITABLE_METADATA}
     return {"metadata": metadata, "spec": manifest.get("spec", {})}
-
-
-def _difference(old: Manifest, new: Manifest) -> Manifest:
-    """The merge patch that turns `old` into `new`."""
-    patch: Manifest = dict.fromkeys(old.keys() - new.keys())
-    for key, value in new.items():
-        if value != old.get(key):
-            both_objects = isinstance(value, dict) and isinstance(old.get(key), dict)
-            patch[key] = _difference(old[key], value) if both_objects else value
-    return patch

@@ -18,13 +18,11 @@ from apps.common.mirror import readable
 from apps.common.views import IN_NAMESPACE, ManifestViewSet, describe
 from apps.jobs import diagnosis
 from apps.jobs.models import Job
+from apps.jobs.services import WRITERS, admit_job_of, command_job
 from apps.jobs.summaries import JobSummary, summarize
 from apps.queues.models import subtrees
-from apps.queues.services import require_grant
-from apps.tenants.models import OwnedNamespace, Role
+from apps.tenants.models import OwnedNamespace
 from volcano_core.admission.backlogs import check_backlog
-from volcano_core.admission.jobs import admit_job
-from volcano_core.admission.pod_security import Allowances, check_job
 from volcano_core.objects import jobs
 from volcano_core.objects.insight import Explanation
 from volcano_core.objects.kinds import JOB
@@ -32,6 +30,7 @@ from volcano_core.objects.meta import Manifest, ObjectMeta, Wire
 from volcano_core.objects.queues import queue_id
 
 _UID = OpenApiParameter("uid", description="Picks an earlier job of the same name instead of the latest.")
+_command = extend_schema(request=None, responses={202: None})
 
 
 class JobManifest(Wire):
@@ -79,38 +78,19 @@ class JobViewSet(ManifestViewSet):
 
     kind = JOB
     model = Job
-    writers = Role.MEMBER
+    writers = WRITERS
     queryset = Job.objects.all()
     filter_backends = [DjangoFilterBackend]
     filterset_class = JobFilter
 
     def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
-        seat = self.access.require(self.writers, self.namespace)
-        # Before admission, whose refusals would tell of other tenants' queues.
-        if seat and (queue := self._queue(manifest)) != (old and self._queue(old)):
-            require_grant(seat, self.namespace, queue, "spec.queue")
-        admitted = admit_job(
-            manifest,
-            queues=gateway().queues,
-            submitter=self.access.username,
-            old=old,
-            scheduler_name=gateway().scheduler_name,
-            default_queue=gateway().default_queue,
-        )
-        if seat:
-            tenant = seat.tenant
-            allowances = Allowances(tenant.service_accounts, tenant.priority_classes, tenant.privileged)
-            check_job(admitted, allowances, [gateway().scheduler_name])
+        admitted = admit_job_of(self.access, self.namespace, manifest, old)
         if old is None:
-            full = check_backlog(self._queue(admitted), self.access.username, gateway().queues, _waiting)
+            queue = queue_id(admitted["spec"]["queue"], self.namespace)
+            full = check_backlog(queue, self.access.username, gateway().queues, _waiting)
             if full:
                 raise Refused(429, "spec.queue", full)
         return admitted
-
-    def _queue(self, manifest: Manifest) -> str:
-        spec = manifest.get("spec")
-        named = spec.get("queue") if isinstance(spec, dict) else None
-        return queue_id(str(named or gateway().default_queue), self.namespace)
 
     def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> list[Manifest]:
         decoded = [msgspec.json.decode(document, type=jobs.Job) for document, _ in documents]
@@ -137,6 +117,30 @@ class JobViewSet(ManifestViewSet):
         """The events of the job and its PodGroup, and its pods' warnings, while the cluster keeps them."""
         return whole_list(gateway().wait_for(diagnosis.events(gateway().cluster, self.get_object())))
 
+    @_command
+    def suspend(self, request: Request, name: str, **path: str) -> Response:
+        """Stops the job's pods, and leaves it Aborted until it is resumed."""
+        return self._order(name, "suspend")
+
+    @_command
+    def resume(self, request: Request, name: str, **path: str) -> Response:
+        """Puts a suspended job back into its queue."""
+        return self._order(name, "resume")
+
+    @_command
+    def restart(self, request: Request, name: str, **path: str) -> Response:
+        """Replaces all the job's pods, which uses one of its attempts."""
+        return self._order(name, "restart")
+
+    @_command
+    def terminate(self, request: Request, name: str, **path: str) -> Response:
+        """Ends the job for good."""
+        return self._order(name, "terminate")
+
+    def _order(self, name: str, verb: str) -> Response:
+        command_job(self.access, self.namespace, name, verb)
+        return Response(status=202)
+
 
 def _waiting(queue: str, submitter: str) -> int:
     rows = Job.live().filter(phase=jobs.JobPhase.PENDING, queue__in=subtrees([queue]))
@@ -145,5 +149,13 @@ def _waiting(queue: str, submitter: str) -> int:
 
 urlpatterns = [
     path("jobs/", JobViewSet.as_view({"get": "list"})),
-    *JobViewSet.routes(f"{IN_NAMESPACE}/jobs", explanation="get", events="get"),
+    *JobViewSet.routes(
+        f"{IN_NAMESPACE}/jobs",
+        explanation="get",
+        events="get",
+        suspend="post",
+        resume="post",
+        restart="post",
+        terminate="post",
+    ),
 ]

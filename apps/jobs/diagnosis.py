@@ -3,11 +3,13 @@
 import asyncio
 import re
 from datetime import datetime
+from functools import partial
 
 import msgspec
 from msgspec import structs
 
 from apps.common.gateway import gateway
+from apps.common.mirror import MirroredObject
 from apps.jobs.models import Job
 from apps.jobs.summaries import FINISHED
 from apps.queues.models import Queue
@@ -93,11 +95,7 @@ def _without_foreign_queues(explanation: Explanation, own_queue: str, access: Ac
 async def events(cluster: Cluster, row: Job) -> list[JobEvent]:
     """The latest events of the job and its PodGroup, and the warnings of its pods; newest first."""
     job = msgspec.json.decode(row.document, type=jobs.Job)
-
-    async def find(selector: str) -> list[Event]:
-        found = await cluster.find(EVENT, Scope(row.namespace, field_selector=selector))
-        return [msgspec.json.decode(event, type=Event) for event in found]
-
+    find = partial(_find_events, cluster, row.namespace)
     of_job, of_group, of_pods = await asyncio.gather(
         find(f"involvedObject.uid={row.uid}"),
         find(f"involvedObject.name={job.group_name}"),
@@ -111,7 +109,20 @@ async def events(cluster: Cluster, row: Job) -> list[JobEvent]:
         if event.involved_object.name.rpartition("-")[0] in stems
         and event.metadata.created >= job.metadata.created
     ]
-    found = sorted(of_job + of_group + own_pods, key=lambda event: -int(event.metadata.resource_version))
+    return _latest(of_job + of_group + own_pods)
+
+
+async def own_events(cluster: Cluster, row: MirroredObject) -> list[JobEvent]:
+    return _latest(await _find_events(cluster, row.namespace, f"involvedObject.uid={row.uid}"))
+
+
+async def _find_events(cluster: Cluster, namespace: str, selector: str) -> list[Event]:
+    found = await cluster.find(EVENT, Scope(namespace, field_selector=selector))
+    return [msgspec.json.decode(event, type=Event) for event in found]
+
+
+def _latest(events: list[Event]) -> list[JobEvent]:
+    found = sorted(events, key=lambda event: -int(event.metadata.resource_version))
     return [
         JobEvent(time, e.type, e.reason, e.message, e.involved_object.kind, e.involved_object.name)
         for e in found[:_MAX_EVENTS]

@@ -4,6 +4,8 @@ from django.db.models import Q
 from apps.common.mirror import MirroredObject, column_text
 from apps.tenants.models import Seat
 from volcano_core.objects import jobs
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import Object
 from volcano_core.objects.names import SUBMITTER
 from volcano_core.objects.queues import queue_id
 
@@ -42,3 +44,28 @@ class Job(MirroredObject):
         for namespace, since in seat.owned_since.items():
             reached |= Q(namespace=namespace, deleted_at__gte=since)
         return Q(namespace__in=seat.namespaces) & reached
+
+
+class JobMaker(MirroredObject):
+    """A CronJob, a JobFlow or a JobTemplate."""
+
+    kind = models.TextField()
+
+    topic = "flows"
+    derived_columns = ("kind",)
+
+    class Meta:
+        ordering = ["-position"]
+        indexes = [models.Index(fields=["namespace", "kind", "position"], name="maker_newest")]
+
+    @classmethod
+    def derive(cls, object: Object) -> tuple[str]:
+        return (type(object).__name__,)
+
+    @classmethod
+    def live_versions(cls, kind: Kind[Object]) -> dict[str, int]:
+        return dict(cls.live().filter(kind=kind.name).values_list("uid", "resource_version"))
+
+    @classmethod
+    def reached_from(cls, seat: Seat) -> Q:
+        return Q(namespace__in=seat.namespaces)

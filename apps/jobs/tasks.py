@@ -5,7 +5,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from apps.common.database import borrowed_connection, delete_in_batches
-from apps.jobs.models import Job
+from apps.jobs.models import Job, JobMaker
 from apps.queues.models import Queue
 from apps.tenants.models import OwnedNamespace
 
@@ -26,4 +26,5 @@ def forget_old_jobs() -> None:
     delete_in_batches(
         Job.objects.filter(deleted_at__lt=cutoff).exclude(namespace__in=exceptions.values("name"))
     )
+    delete_in_batches(JobMaker.objects.filter(deleted_at__lt=now - _SHORTEST_RETENTION))
     delete_in_batches(Queue.objects.filter(deleted_at__lt=cutoff))

@@ -31,7 +31,7 @@ _PAUSE_PER_SECOND_OF_WORK = 4  # So rounds take a fifth of a core at most.
 _SETTLE_SECONDS = 1.0  # The scheduler's figures may trail the change that was hinted at.
 _IDLE_SECONDS = 10.0
 _REJOIN_SECONDS = 30.0
-_EVERYTHING = {topic: [hints.ANYWHERE] for topic in ("jobs", "queues", hints.ACCESS)}
+_EVERYTHING = {topic: [hints.ANYWHERE] for topic in ("jobs", "flows", "queues", hints.ACCESS)}
 
 
 @dataclass(eq=False, slots=True)

@@ -8,12 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
+from apps.common.commands import send_command
 from apps.common.formats import whole_list
 from apps.common.gateway import gateway
 from apps.common.mirror import readable
 from apps.common.views import IN_NAMESPACE, ManifestViewSet, describe
 from apps.queues.models import Queue
-from apps.queues.services import require_grant, send_command
+from apps.queues.services import require_grant
 from apps.tenants.access import RestrictedViewSet
 from apps.tenants.models import Role
 from volcano_core.admission.errors import FieldError, Invalid, convert
@@ -96,7 +97,7 @@ class QueueViewSet(_AnyQueueViewSet):
         parent = gateway().queues.get(queue.parent)
         if parent and parent.state in (queues.QueueState.CLOSING, queues.QueueState.CLOSED):
             raise Invalid([FieldError("spec.parent", f"open the parent queue {parent.id} first")])
-        send_command(self.access.username, queue, "open")
+        send_command(self.access.username, QUEUE, ObjectMeta(name, uid=queue.uid), "open", "OpenQueue")
         return Response(status=202)
 
     @extend_schema(request=None, responses={202: None})
@@ -105,7 +106,8 @@ class QueueViewSet(_AnyQueueViewSet):
         self.access.require_admin()
         if name == queues.ROOT_QUEUE:
             raise Invalid([FieldError("metadata.name", "the root queue cannot be closed")])
-        send_command(self.access.username, self.get_object(), "close")
+        about = ObjectMeta(name, uid=self.get_object().uid)
+        send_command(self.access.username, QUEUE, about, "close", "CloseQueue")
         return Response(status=202)
 
 

@@ -12,7 +12,7 @@ from django.test import Client
 from apps.common import database, hints
 from apps.common.gateway import Gateway, connect
 from apps.common.projector import Projector
-from apps.jobs.models import Job
+from apps.jobs.models import Job, JobMaker
 from apps.queues.models import Queue
 from apps.tenants.authentication import issue_token
 from apps.tenants.models import Role, Tenant
@@ -20,7 +20,7 @@ from apps.tenants.users import ensure_user
 from tests.web.manifests import eventually, queue
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.objects.kinds import JOB, NAMESPACE, NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.kinds import JOB, JOB_MAKERS, NAMESPACE, NAMESPACE_QUEUE, QUEUE
 from volcano_core.objects.writes import Create
 from volcano_core.runtime.startup import ensure_defaults
 from volcano_core.runtime.watches import Watches
@@ -146,7 +146,7 @@ class World:
     def start_projector(self):
         async def start():
             watches = Watches(self.cluster)
-            models = {QUEUE: Queue, NAMESPACE_QUEUE: Queue, JOB: Job}
+            models = {QUEUE: Queue, NAMESPACE_QUEUE: Queue, JOB: Job} | dict.fromkeys(JOB_MAKERS, JobMaker)
             projector = Projector(self.cluster, watches, list(models))
             self._projecting = [asyncio.create_task(work) for work in (watches.run(), projector.run(models))]
             await projector.caught_up.wait()

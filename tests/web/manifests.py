@@ -23,6 +23,20 @@ def job(name="train", queue="training", *, replicas=1, pod=None, gpus=1, command
     }
 
 
+def cron_job(name="nightly", *, of=None, **spec):
+    template = {"spec": (of or job())["spec"]}
+    return {"metadata": {"name": name}, "spec": {"schedule": "@daily", "jobTemplate": template, **spec}}
+
+
+def job_template(name="train", *, of=None):
+    return {"metadata": {"name": name}, "spec": (of or job())["spec"]}
+
+
+def flow(name="release", step="train", *, patch=None):
+    entry = {"name": step} | ({"patch": {"jobSpec": patch}} if patch else {})
+    return {"metadata": {"name": name}, "spec": {"flows": [entry]}}
+
+
 def queue(name, kind="Queue", **spec):
     return {
         "apiVersion": "scheduling.volcano.sh/v1beta1",

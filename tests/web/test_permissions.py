@@ -6,12 +6,18 @@ import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 from tests.web.harness import Caller
-from tests.web.manifests import job, queue
+from tests.web.manifests import cron_job, flow, job, job_template, queue
+from volcano_core.objects.kinds import POD_GROUP
 
 CALLERS = ("speech-manager", "vision-viewer", "vision-member", "vision-manager", "admin")
 JOB = "namespaces/vision/jobs/secret-job/"
 OWN_QUEUE = "namespaces/vision/queues/secret-queue/"
 LABEL = {"metadata": {"labels": {"a": "b"}}}
+MAKERS = {
+    "namespaces/vision/jobtemplates/": job_template("secret"),
+    "namespaces/vision/jobflows/": flow("secret", "secret"),
+    "namespaces/vision/cronjobs/": cron_job("secret"),
+}
 
 # The status that each of CALLERS gets. A change stops at the first who may make it.
 ROUTES = [
@@ -39,6 +45,18 @@ ROUTES = [
     ("DELETE", "tokens/unknown/", None, (404, 404, 404, 404, 404)),
     ("POST", "namespaces/vision/jobs/", job("new"), (404, 403, 201)),
     ("PATCH", JOB, LABEL, (404, 403, 200)),
+    *(("POST", f"{JOB}{verb}/", None, (404, 403, 202)) for verb in ("suspend", "restart", "terminate")),
+    ("POST", f"{JOB}resume/", None, (404, 403, 409)),
+    ("GET", "namespaces/vision/podgroups/", None, (404, 200, 200, 200, 200)),
+    ("GET", "namespaces/vision/podgroups/secret/", None, (404, 200, 200, 200, 200)),
+    *(("POST", path, manifest, (404, 403, 201)) for path, manifest in MAKERS.items()),
+    *(
+        ("GET", path + rest, None, (404, 200, 200, 200, 200))
+        for path in MAKERS
+        for rest in ("", "secret/", "secret/events/")
+    ),
+    *(("PATCH", f"{path}secret/", LABEL, (404, 403, 200)) for path in MAKERS),
+    *(("DELETE", f"{path}secret/", None, (404, 403, 204)) for path in MAKERS),
     ("DELETE", JOB, None, (404, 403, 204)),
     (
         "POST",
@@ -73,6 +91,7 @@ def busy(teams):
     assert (
         teams["vision-member"].post("namespaces/vision/jobs/", job("secret-job", "shared")).status_code == 201
     )
+    teams.create(POD_GROUP, {"metadata": {"name": "secret"}, "spec": {}}, "vision")
     return teams
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from apps.common.gateway import Gateway, connect
 from apps.common.projector import Projector
 from volcano_core.cluster.port import Cluster
-from volcano_core.objects.kinds import JOB, NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.kinds import JOB, JOB_MAKERS, NAMESPACE_QUEUE, QUEUE
 from volcano_core.runtime.insight import Insight
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Watches
@@ -32,7 +32,7 @@ class Platform:
         self._watches = watches
         self._projector = None
         if "projector" in options.components:
-            self._projector = Projector(cluster, watches, (QUEUE, NAMESPACE_QUEUE, JOB))
+            self._projector = Projector(cluster, watches, (QUEUE, NAMESPACE_QUEUE, JOB, *JOB_MAKERS))
         if "web" in options.components:
             connect(
                 Gateway(
@@ -55,7 +55,7 @@ class Platform:
 
         from apps.common import hints
         from apps.common.database import hold_open, off_loop
-        from apps.jobs.models import Job
+        from apps.jobs.models import Job, JobMaker
         from apps.queues.models import Queue
         from apps.tenants.authentication import is_administrator
         from apps.tenants.sign_in import first_administrator_link
@@ -64,7 +64,8 @@ class Platform:
         await keep(hints.deliver())
         endpoints.is_administrator = off_loop(is_administrator)
         if self._projector:
-            await keep(self._projector.run({QUEUE: Queue, NAMESPACE_QUEUE: Queue, JOB: Job}))
+            makers = dict.fromkeys(JOB_MAKERS, JobMaker)
+            await keep(self._projector.run({QUEUE: Queue, NAMESPACE_QUEUE: Queue, JOB: Job, **makers}))
             await self._projector.caught_up.wait()
         if "tasks" in components:
             from volcano_web.process.worker import run_worker
