@@ -14,7 +14,7 @@ from volcano_core.engine.state import State
 from volcano_core.engine.transaction import Transaction
 
 # Packing mixed sizes is NP-hard, so one turn's searches stop after this many steps beyond one pass each.
-_EXTRA_STEPS = 2000
+_EXTRA_STEPS = 500
 _BRANCHES = 8
 _PLACED_AS = {When.NOW: Status.BINDING, When.SOON: Status.PIPELINED}
 
