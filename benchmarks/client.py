@@ -17,7 +17,7 @@ from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Manifest, Object
 
 _CONNECTIONS = 32
-_KINDS = {kind.name: kind for kind in vars(kinds).values() if isinstance(kind, Kind)}
+_KINDS = {(kind.api_version, kind.name): kind for kind in vars(kinds).values() if isinstance(kind, Kind)}
 
 
 class RefusedError(Exception):
@@ -32,7 +32,7 @@ class Call:
 
 
 def kind_of(manifest: Manifest) -> Kind[Object]:
-    return _KINDS[manifest["kind"]]
+    return _KINDS[manifest["apiVersion"], manifest["kind"]]
 
 
 def collection(kind: Kind[Object]) -> str:
