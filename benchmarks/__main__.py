@@ -10,12 +10,13 @@ import psutil
 
 from benchmarks.contenders import UPSTREAM_PROGRAMS, Contender
 from benchmarks.trial import Run
-from benchmarks.workloads import backlog, binding, eviction, jobs, large_job, tree
+from benchmarks.workloads import backlog, binding, eviction, jobs, large_job, tree, webhooks
 
 BENCHMARKS = {
     "gangs": binding.gangs,
     "shapes": binding.shapes,
     "jobs": jobs.burst,
+    "webhooks": webhooks.overhead,
     "backlog": backlog.latency,
     "tree": tree.against_flat,
     "victims": eviction.victims,

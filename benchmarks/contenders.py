@@ -14,9 +14,11 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.product import Product
+from volcano_core.admission.webhooks.configurations import webhook_configurations
 from volcano_core.cluster.control_plane import ControlPlane, kubernetes_program
 from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.objects.meta import Manifest
+from volcano_web.process.options import COMPONENTS
 
 UPSTREAM_PROGRAMS = ("vc-scheduler", "vc-controller-manager")
 _UNLIMITED = 1_000_000  # Requests a second.
@@ -97,6 +99,7 @@ class Setup:
     scheduler_only: bool = False
     configuration: Manifest | None = None  # For both Volcanos, in place of each one's default.
     policies: Mapping[str, Manifest] = field(default_factory=dict)
+    webhooks: bool = False  # For the product only.
 
 
 @contextmanager
@@ -111,6 +114,7 @@ def launch(
         if contender is Contender.PRODUCT:
             flags = ["--components", "scheduler"] if setup.scheduler_only else []
             flags += [f"--scheduler-conf={configuration}"] if setup.configuration else []
+            flags += _register_webhooks(control_plane) if setup.webhooks else []
             product = Product("--kubeconfig", control_plane.kubeconfig, *flags)
             metrics_port = product.port
             stack.callback(product.close)
@@ -121,6 +125,21 @@ def launch(
             stack.callback(server.stop, grace=0)
             servers.append(server)
         yield Launched(at, servers, product, f"http://127.0.0.1:{metrics_port}/metrics")
+
+
+def _register_webhooks(control_plane: ControlPlane) -> list[str]:
+    """Returns the flags that serve them, with the API server's certificate, which is for the same address."""
+    [port], certificate = free_ports(1), control_plane.certificate
+    for each in webhook_configurations(
+        url=f"https://127.0.0.1:{port}", ca_bundle=certificate.read_bytes(), trusted_users=["admin"]
+    ):
+        control_plane.send("POST", f"/apis/{each['apiVersion']}/{each['kind'].lower()}s", each)
+    return [
+        f"--components={','.join(COMPONENTS)}",
+        f"--webhook-port={port}",
+        f"--tls-cert-file={certificate}",
+        f"--tls-key-file={certificate.with_suffix('.key')}",
+    ]
 
 
 def _write_configuration(folder: Path, setup: Setup) -> Path:

@@ -37,9 +37,13 @@ class _Result:
         return self.writes.total() / self.bound
 
 
+def burst_of_jobs(run: Run) -> tuple[list[Manifest], int]:
+    """With the number of nodes."""
+    return [manifests.job(f"job-{index}", 1, _POD) for index in range(run.scaled(_JOBS))], run.scaled(_NODES)
+
+
 def burst(run: Run) -> Report:
-    nodes = run.scaled(_NODES)
-    jobs = [manifests.job(f"job-{index}", 1, _POD) for index in range(run.scaled(_JOBS))]
+    jobs, nodes = burst_of_jobs(run)
     data = snapshot(f"jobs-{nodes}", manifests.cluster(nodes))
     storing = _storing_rate(data, jobs)
     results = run.compare(data, partial(_measure, jobs, nodes), Setup(), TAKING_JOBS)
