@@ -11,7 +11,7 @@ from volcano_core.admission.cron_jobs import EXAMPLE_RUN, TEMPLATE_PATH, admit_c
 from volcano_core.admission.errors import FieldError, Invalid, convert
 from volcano_core.admission.flow_patches import patched
 from volcano_core.admission.flows import admit_job_flow, admit_job_template, shortest_job_name
-from volcano_core.admission.job_makers import name_of
+from volcano_core.admission.metadata import name_of
 from volcano_core.cluster.port import Scope
 from volcano_core.objects.cron_jobs import CronJob
 from volcano_core.objects.flows import FlowPhase, JobFlow, JobTemplate, Step

@@ -7,7 +7,7 @@ from typing import TypeVar
 from volcano_core.admission.errors import FieldError, convert, refuse, unknown_fields
 from volcano_core.admission.job_defaults import with_defaults, without_nulls
 from volcano_core.admission.job_rules import job_errors
-from volcano_core.admission.metadata import annotation_errors, is_dns_subdomain, label_errors
+from volcano_core.admission.metadata import envelope_errors, is_dns_subdomain, name_of
 from volcano_core.objects.jobs import JobSpec
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Manifest, Object
@@ -15,7 +15,6 @@ from volcano_core.objects.names import SUBMITTER
 
 T = TypeVar("T", bound=Object)
 
-_GENERATED_SUFFIX = "xxxxx"  # As long as what the API server appends to `generateName`.
 _ABOVE_JOB_SPECS = ("spec", "jobTemplate", "patch", "jobSpec")
 
 
@@ -32,7 +31,7 @@ def admit_maker(
     maker = convert(written, kind.type)
     metadata = manifest.get("metadata", {})
     name = name_of(manifest)
-    errors = _envelope_errors(kind, written, name, maker)
+    errors = _form_errors(kind, written, name, maker)
     if old is not None:
         submitter = convert(without_nulls(old), Object).metadata.annotations.get(SUBMITTER, "")
         if maker.metadata.annotations.get(SUBMITTER, submitter) != submitter:
@@ -46,13 +45,6 @@ def admit_maker(
     return (written if old is None else manifest) | {"apiVersion": kind.api_version, "kind": kind.name}
 
 
-def name_of(manifest: Manifest) -> str:
-    """Or one like the name that the API server will generate."""
-    metadata = manifest.get("metadata", {})
-    prefix = metadata.get("generateName")
-    return str(metadata.get("name") or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else ""))
-
-
 def future_job_errors(name: str, spec: JobSpec, at: str = "") -> Iterator[FieldError]:
     """Why such a Job could not run, whatever its queue. `at` is the parent of `spec`."""
     return (moved(error, at) for error in job_errors(name, with_defaults(spec)))
@@ -64,18 +56,11 @@ def moved(error: FieldError, at: str) -> FieldError:
     return FieldError(f"{at}.{error.field}", error.message) if inside else error
 
 
-def _envelope_errors(
-    kind: Kind[Object], manifest: Manifest, name: str, maker: Object
-) -> Iterator[FieldError]:
-    for key, expected in (("apiVersion", kind.api_version), ("kind", kind.name)):
-        if manifest.get(key, expected) != expected:
-            yield FieldError(key, f"must be {expected}")
+def _form_errors(kind: Kind[Object], manifest: Manifest, name: str, maker: Object) -> Iterator[FieldError]:
+    yield from envelope_errors(kind, manifest, maker.metadata)
     if not is_dns_subdomain(name):
         yield FieldError("metadata.name", "must be lower-case letters, digits, '-' and '.'")
-    yield from label_errors(maker.metadata.labels, "metadata.labels")
-    yield from annotation_errors(maker.metadata.annotations, "metadata.annotations")
-    body = {key: value for key, value in manifest.items() if key not in ("apiVersion", "kind", "metadata")}
-    for error in unknown_fields(body, kind.type, ""):
+    for error in unknown_fields({"spec": manifest.get("spec")}, kind.type, ""):
         yield FieldError(error.field.lstrip("."), error.message)
 
 

@@ -11,7 +11,7 @@ from volcano_core.admission.errors import FieldError, convert, refuse, unknown_f
 from volcano_core.admission.job_defaults import with_defaults, without_nulls
 from volcano_core.admission.job_plugins import read_plugins
 from volcano_core.admission.job_rules import MAX_TASKS, job_errors
-from volcano_core.admission.metadata import annotation_errors, label_errors
+from volcano_core.admission.metadata import envelope_errors, name_of
 from volcano_core.admission.pod_templates import unknown_template_fields
 from volcano_core.admission.queues import check_submission
 from volcano_core.admission.round_trips import is_respelling
@@ -21,8 +21,6 @@ from volcano_core.objects.meta import Manifest
 from volcano_core.objects.names import SUBMITTER
 from volcano_core.objects.queues import AnyQueue
 
-_TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status"}
-_GENERATED_SUFFIX = "xxxxx"  # As long as what the API server appends to `generateName`.
 _MUTABLE = "`minAvailable`, `priorityClassName`, and a task's `replicas` and `minAvailable`"
 
 
@@ -96,8 +94,7 @@ def _errors(reading: _Reading, queues: Mapping[str, AnyQueue]) -> Iterator[Field
         submitter = stored.metadata.annotations.get(SUBMITTER, "")
         yield from _update_errors(job, reading.spec, stored.spec, submitter)
     else:
-        prefix = reading.manifest.get("metadata", {}).get("generateName")
-        name = job.metadata.name or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else "")
+        name = name_of(reading.manifest)
         yield from _creation_errors(name, job.metadata.namespace, reading.spec, queues)
 
 
@@ -125,12 +122,7 @@ def _tidied(manifest: Manifest, default_queue: str) -> Manifest:
 
 
 def _envelope_errors(manifest: Manifest, job: Job) -> Iterator[FieldError]:
-    for key, expected in (("apiVersion", JOB.api_version), ("kind", JOB.name)):
-        if manifest.get(key, expected) != expected:
-            yield FieldError(key, f"must be {expected}")
-    yield from (FieldError(key[:100], "unknown field") for key in manifest if key not in _TOP_LEVEL)
-    yield from label_errors(job.metadata.labels, "metadata.labels")
-    yield from annotation_errors(job.metadata.annotations, "metadata.annotations")
+    yield from envelope_errors(JOB, manifest, job.metadata)
     if len(job.spec.tasks) <= MAX_TASKS:
         yield from unknown_fields(manifest.get("spec"), JobSpec, "spec")
 

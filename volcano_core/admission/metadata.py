@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 
 from volcano_core.admission.errors import FieldError
-from volcano_core.objects.meta import DNS_LABEL, DNS_SUBDOMAIN, LabelSelector
+from volcano_core.objects.kinds import Kind
+from volcano_core.objects.meta import DNS_LABEL, DNS_SUBDOMAIN, LabelSelector, Manifest, Object, ObjectMeta
 
 MAX_LABEL = 63
+_TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status"}
+_GENERATED_SUFFIX = "xxxxx"  # As long as what the API server appends to `generateName`.
 _MAX_SUBDOMAIN = 253
 _MAX_ANNOTATION_BYTES = 256 * 1024
 
@@ -33,6 +36,23 @@ def is_label_value(text: str) -> bool:
 def is_qualified_name(text: str) -> bool:
     prefix, slash, name = text.rpartition("/")
     return bool(_LABEL_TEXT.fullmatch(name)) and (not slash or is_dns_subdomain(prefix))
+
+
+def name_of(manifest: Manifest) -> str:
+    """Or one like the name that the API server will generate."""
+    metadata = manifest.get("metadata", {})
+    prefix = metadata.get("generateName")
+    return str(metadata.get("name") or (f"{prefix}{_GENERATED_SUFFIX}" if prefix else ""))
+
+
+def envelope_errors(kind: Kind[Object], manifest: Manifest, about: ObjectMeta) -> Iterator[FieldError]:
+    """For all but the name and the spec."""
+    for key, expected in (("apiVersion", kind.api_version), ("kind", kind.name)):
+        if manifest.get(key, expected) != expected:
+            yield FieldError(key, f"must be {expected}")
+    yield from (FieldError(key[:100], "unknown field") for key in manifest if key not in _TOP_LEVEL)
+    yield from label_errors(about.labels, "metadata.labels")
+    yield from annotation_errors(about.annotations, "metadata.annotations")
 
 
 def label_errors(labels: Mapping[str, str], at: str) -> Iterator[FieldError]:
