@@ -118,6 +118,7 @@ def claim(bench: Bench, label: str, action: str, pods: int, gpus: int) -> None:
 
 
 def claims(bench: Bench, label: str, model: str) -> None:
+    bench.job("waiting", "a", 1, 1)  # So that the engine has looked at the nodes before.
     bench.configure(model)
     for action in ("preempt", "reclaim"):
         for pods, gpus in ((1, 1), (512, 1), (512, 8)):
@@ -199,6 +200,7 @@ def tree() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000, 50, 100)  # As in the running product.
     tables = {each.__name__: each for each in (victims, backlog, tree)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables)

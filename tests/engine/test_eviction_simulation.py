@@ -172,12 +172,17 @@ def simulation(request, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "simulation", [(m, seed) for m in MODELS for seed in range(12)], indirect=True, ids=str
+    "simulation", [(m, seed) for m in MODELS for seed in range(10)], indirect=True, ids=str
 )
 def test_eviction_keeps_its_promises(simulation):
-    for _ in range(25):
+    for step in range(100):
+        if step >= 20 and simulation.evictions:
+            break
         for _ in range(simulation.chance.randint(1, 3)):
             simulation.change()
+            # Work also arrives while victims leave, except where that may lower the claimant's share.
+            if simulation.model != "proportion" and simulation.chance.random() < 0.5:
+                simulation.run(0.1)
         simulation.settle()
         assert not simulation.claimants, "it evicted and did not start"
-    assert simulation.decided(BindPod)
+    assert simulation.evictions

@@ -76,6 +76,8 @@ class Holdings:
         if table is not self._table:
             self._table = table
             self.records["row"] = [task.node.row if task and task.node else -1 for task in self.tasks]
+        for resource in (*table.divisible, PODS):
+            self.amounts(resource)
         self._read([gang for gang in stale if gang.placed and gang.queue], surplus)
 
     def amounts(self, resource: str) -> Amounts:
@@ -152,4 +154,4 @@ class Holdings:
             self._vacant += range(size + more - 1, size - 1, -1)
             self.tasks += [None] * more
             self.records = np.concatenate([self.records, np.zeros(more, _RECORD)])
-            self._amounts.clear()
+            self._amounts = {name: np.pad(column, (0, more)) for name, column in self._amounts.items()}

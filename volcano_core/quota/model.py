@@ -76,8 +76,10 @@ class QuotaModel:
     def share(self, queue: QuotaQueue, admitting: bool = False) -> float:
         """Admission counts what is admitted already, or the first queue would take all there is."""
         account = self.account(queue)
-        held = summed((account.allocated, account.sums[Measure.INQUEUE])) if admitting else account.allocated
-        return dominant_share(held, self.fair_share(queue))
+        held = account.allocated
+        if admitting and (inqueue := account.sums[Measure.INQUEUE]):
+            held = summed((held, inqueue))
+        return dominant_share(held, self.fair_share(queue)) if held else 0.0
 
     def fair_share(self, queue: QuotaQueue) -> Shares:
         return {}
@@ -118,7 +120,7 @@ class QuotaModel:
 
 
 def seniority(queue: QuotaQueue) -> Rank:
-    return queue.defined.metadata.created, queue.id
+    return queue.created, queue.id
 
 
 def first_shortfall(

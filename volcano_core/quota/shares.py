@@ -40,4 +40,8 @@ def divisible(total: Resources) -> Resources:
 
 def dominant_share(held: Mapping[str, float], of: Mapping[str, float]) -> float:
     """The largest held / of, over the resources of which there is some."""
-    return max((amount / whole for name, amount in held.items() if (whole := of.get(name))), default=0.0)
+    largest = 0.0
+    for name, amount in held.items():
+        if (whole := of.get(name)) and (share := amount / whole) > largest:
+            largest = share
+    return largest

@@ -78,7 +78,7 @@ class QuotaQueue:
     def define(self, source: AnyQueue | None) -> None:
         self.source = source
         self.defined = source or Queue(ObjectMeta(name=self.id))
-        spec = self.defined.spec
+        spec, self.created = self.defined.spec, self.defined.metadata.created
         self.weight = self.defined.spec.weight if isinstance(self.defined, Queue) else 1
         self.invalid = ""
         capability = self._amounts("capability", spec.capability)
