@@ -6,9 +6,8 @@ from msgspec.structs import replace
 from tests.engine.tenants import BUILT_IN, TREE, Tenants, gpus, under
 from tests.engine.world import HELM, configuration, resources
 from volcano_core.engine.decisions import SetQueueAllocated, WarnQueue
-from volcano_core.engine.gangs import QUEUE_GATE
 from volcano_core.objects.kubernetes import ResourceQuota
-from volcano_core.objects.names import SUBMITTER
+from volcano_core.objects.names import QUEUE_GATE, SUBMITTER
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.queues import HIERARCHY, HIERARCHY_WEIGHTS, NODEGROUP_LIMITS

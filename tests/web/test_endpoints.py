@@ -68,7 +68,7 @@ def test_the_schema_is_valid_and_the_migrations_are_complete(db):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ("--components web,webhooks", "'webhooks' is not available"),
+        ("--components web,webhooks", "the webhooks component serves a real cluster"),
         ("--components hypernode", "'hypernode' is not available"),
         ("--components sheduler", "'sheduler' is not a component"),
         ("--kubeconfig /no/such/file", "no such file"),

@@ -17,7 +17,6 @@ from volcano_core.quota.tree import Booking, QuotaQueue
 if TYPE_CHECKING:
     from volcano_core.engine.rejections import Refusal
 
-QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 _TASK_PRIORITY = "volcano.sh/task-priority"
 _TRUE = frozenset(["1", "t", "T", "true", "TRUE", "True"])
 
@@ -68,8 +67,8 @@ class Task:
         self.priority = _integer(metadata.annotations.get(_TASK_PRIORITY), pod.spec.priority)
         self.order = (_integer(metadata.name.rpartition("-")[2], -1), metadata.created, metadata.name)
         self.shielded = not preemptable(metadata) or setting(metadata, names.COOLDOWN_TIME) is not None
-        opted_in = metadata.annotations.get(QUEUE_GATE) == "true"
-        self.gated = any(gate.name != QUEUE_GATE or not opted_in for gate in gates)  # By somebody else.
+        opted_in = metadata.annotations.get(names.QUEUE_GATE) == "true"
+        self.gated = any(gate.name != names.QUEUE_GATE or not opted_in for gate in gates)  # By somebody else.
         self.reserves = opted_in and not gates  # It has passed the queue's gate, so it holds quota.
 
     @property

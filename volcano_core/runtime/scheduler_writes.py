@@ -9,10 +9,10 @@ from typing import Literal
 from volcano_core.cluster.port import ClusterError
 from volcano_core.engine import decisions as decided
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.gangs import QUEUE_GATE
 from volcano_core.objects import kinds
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta, timestamp
+from volcano_core.objects.names import QUEUE_GATE
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import format_resources
 from volcano_core.objects.queues import AnyQueue, Queue
@@ -25,8 +25,29 @@ USAGE_KEY = "state.json"
 _USAGE_LABELS = {"app": "volcano-scheduler", "component": "fairshare"}
 
 
+class Term:
+    """One engine's time in charge. Its successor knows nothing of its decisions, so none may outlast it."""
+
+    def __init__(self, lease: Leadership, tell: Callable[[Callable[[Engine], object]], None]) -> None:
+        self._lease = lease
+        self._tell = tell
+        self._over = False
+
+    @property
+    def held(self) -> bool:
+        return not self._over and self._lease.held
+
+    def tell(self, message: Callable[[Engine], object]) -> None:
+        """Runs a function on that engine's thread."""
+        if not self._over:
+            self._tell(message)
+
+    def end(self) -> None:
+        self._over = True
+
+
 class Applier:
-    """Used on the event loop. `tell` runs a function on the engine's thread.
+    """Used on the event loop.
 
     `hand_over` gives an admission straight to whoever awaits it, and says whether it could.
     """
@@ -34,19 +55,21 @@ class Applier:
     def __init__(
         self,
         writer: Writer,
-        leadership: Leadership,
+        term: Term,
         source: str,
-        tell: Callable[[Callable[[Engine], object]], None],
         bound: Callable[[Pod, float], None],
         hand_over: Callable[[decided.SetGroupStatus], bool],
     ) -> None:
-        self._submit = partial(writer.submit, leadership=leadership)
+        self._submit = partial(writer.submit, leadership=term)
+        self._term = term
         self._source = source
-        self._tell = tell
+        self._tell = term.tell
         self._bound = bound
         self._hand_over = hand_over
 
     def apply(self, decisions: Iterable[decided.Decision]) -> None:
+        if not self._term.held:
+            return
         # Statuses last, so that they find the urgent writes under way and wait for them.
         for decision in sorted(
             decisions, key=lambda each: not isinstance(each, decided.BindPod | decided.EvictPod)
