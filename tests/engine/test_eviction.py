@@ -331,6 +331,16 @@ def test_a_claim_draws_on_a_sibling_and_on_a_stranger(conf):
     assert (losses(world), world.bound("a")) == ({"b": 2, "guest": 2}, 4)
 
 
+def test_a_claimant_borrows_what_is_left_over_only_after_a_pause():
+    world = Tenants(cpu=8)
+    world.queue("owner", deserved=resources(2))
+    world.start("guest", 8)
+    world.start("owner", 8, min=1, queue="owner")
+    assert world.bound("owner") == 2
+    world.run(5)
+    assert world.bound("owner") == 8
+
+
 def test_a_sibling_is_not_evicted_only_to_evict_a_stranger():
     world = Tenants(cpu=8)
     world.queue("P", deserved=resources(6))

@@ -62,6 +62,7 @@ class Task:
         self.status = Status.PENDING
         self.node: NodeState | None = None
         self.charges = shape.request  # What its queue pays: the request, and the GPU model once placed.
+        self.reclaimed_for = False  # Whether other queues' pods were evicted for it.
         self.explained = False  # Whether its condition says why it waits.
         self.role = setting(metadata, names.TASK_SPEC) or ""
         self.priority = _integer(metadata.annotations.get(_TASK_PRIORITY), pod.spec.priority)
@@ -124,6 +125,8 @@ class Gang:
         self.refusal: Refusal | None = None  # Why its last turn ended without everything placed.
         self.scheduled_at: float | None = None
         self.bind_failed_at = 0.0
+        self.victims: list[str] = []  # UIDs of pods that it reclaimed from, until they are seen to be gone.
+        self.yields_until = 0.0  # Those come back before it may borrow.
         self.hopeless = False  # The nodes could not hold it even if they were empty.
         self.revision = 0  # Rises with each change of its definition or of its tasks' sums.
         self.booked_at: object = None  # All that `booked` was worked out from.

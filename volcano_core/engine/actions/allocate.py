@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, tee
 
-from volcano_core.engine.actions.evict import make_room
+from volcano_core.engine.actions.evict import make_room, yielding
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.decisions import BindPod, Decision, OpenGate
 from volcano_core.engine.gangs import Gang, Status, Task, charges
@@ -172,6 +172,7 @@ class Allocation:
 
     def _over_quota(self, tasks: Sequence[Task], when: When) -> Refusal | None:
         rejection = self._policy.quota_rejection(self._gang, tasks, when)
+        rejection = rejection or yielding(self._state, self._gang, tasks)
         return Refusal((rejection,)) if rejection else None
 
     def _open_gates(self, tasks: Sequence[Task]) -> Refusal | None:

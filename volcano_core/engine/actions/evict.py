@@ -18,6 +18,7 @@ from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, Resources
 from volcano_core.quota.tree import QuotaQueue
 
 _NEARLY_FULL = 0.8
+_RETURN_SECONDS = 5.0  # For an evicted pod's successor to appear.
 _NO_VICTIMS = Rejection("evict", "", (Change.VICTIMS, Change.QUOTAS))
 
 
@@ -51,6 +52,10 @@ def make_room(
             with policy.quota.any_gpu_model() if gpu_model and policy.quota else nullcontext():
                 victims = search.run(state.retries.protected[action in PREEMPTING])
             if victims:
+                if action not in PREEMPTING:
+                    gang.victims += [task.uid for task in victims]
+                    for task in tasks:
+                        task.reclaimed_for = True
                 return [
                     EvictPod(task.pod, task.gang.metadata, action, entitlement.why(task.gang))
                     for task in victims
@@ -65,6 +70,21 @@ def make_room(
         rejections += [*vetoes.values(), _NO_VICTIMS]
         state.retries.fail(gang, rejections, sum(search.effort for _, search in failed), state.now)
     return [], rejections
+
+
+def yielding(state: State, gang: Gang, tasks: Sequence[Task]) -> Rejection | None:
+    """A gang's end can free more than was claimed. If the claimant borrowed that, it could lose it again."""
+    if not gang.victims and state.now >= gang.yields_until:
+        return None
+    if gang.victims:
+        gang.victims = [uid for uid in gang.victims if uid in state.leaving]
+        gang.yields_until = state.now + _RETURN_SECONDS
+    if gang.missing or all(task.reclaimed_for for task in tasks):
+        return None
+    if any(state.quota.may_claim(tasks[0].queue, need) for _, need in _needs(state, tasks)):
+        return None
+    reason = "it has just taken room back, and borrows more only after the jobs that it evicted"
+    return Rejection("evict", reason, (Change.ANY_ROOM,), until=None if gang.victims else gang.yields_until)
 
 
 def prepare(state: State, policies: Policies) -> None:
