@@ -16,6 +16,8 @@ from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.cluster.simulated_nodes import SimulatedNodes, node_manifest
+from volcano_core.engine.observer import Observer
+from volcano_core.engine.policies import Sources
 from volcano_core.objects import kinds
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.quantities import GPU
@@ -23,7 +25,8 @@ from volcano_core.objects.writes import Bind, Create, Patch
 from volcano_core.runtime.controllers import ControllerOptions, Controllers
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
-from volcano_core.runtime.startup import ensure_defaults
+from volcano_core.runtime.scheduler_sources import follow_config_map, read_files
+from volcano_core.runtime.startup import StartupError, ensure_defaults
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 
@@ -321,8 +324,89 @@ async def test_a_configuration_file_is_reloaded(sandbox, tmp_path):
 
 
 async def test_a_missing_configuration_file_is_refused(sandbox, tmp_path):
-    with pytest.raises(ValueError, match="absent"):
+    with pytest.raises(StartupError, match="absent"):
         await sandbox.start(conf_file=tmp_path / "absent.conf")
+
+
+@pytest.mark.parametrize("reference", ["name", "Not A/name", "system/a,b"])
+def test_a_config_map_that_could_not_exist_is_refused(reference):
+    with pytest.raises(StartupError, match="NAMESPACE/NAME"):
+        follow_config_map(Watches(SandboxCluster()), reference, print)
+
+
+async def test_a_chosen_config_map_is_reported_until_it_exists(sandbox):
+    scheduler = await sandbox.start(controllers=False)
+    await reported(scheduler, lambda report: "does not exist" in "".join(report.configuration_problems))
+    await sandbox.configure(volcano_scheduler=configuration("allocate", "gang", "predicates"))
+    await reported(scheduler, lambda report: not report.configuration_problems)
+
+
+def test_a_neighbour_that_cannot_be_read_does_not_spoil_the_configuration_file(tmp_path, monkeypatch):
+    def read_bytes(path):
+        if path.stem == "secret":
+            raise PermissionError
+        return path.stem.encode()
+
+    for name in ("scheduler", "secret", "policy"):
+        (tmp_path / f"{name}.conf").touch()
+    monkeypatch.setattr(type(tmp_path), "read_bytes", read_bytes)
+    assert read_files(tmp_path / "scheduler.conf") == Sources(b"scheduler", {"policy": b"policy"})
+
+
+@pytest.fixture
+def poison(monkeypatch, caplog):
+    """The engine fails on any Node of this name."""
+    observe = Observer.observe
+
+    def fragile(observer, thing, deleted=False):
+        if thing.metadata.name.endswith("-poison"):
+            raise KeyError("poison")
+        observe(observer, thing, deleted)
+
+    monkeypatch.setattr(Observer, "observe", fragile)
+    monkeypatch.setattr("volcano_core.runtime.scheduler._RECOVERY_SECONDS", 0)
+
+    async def fail(site):
+        await site.node("poison")
+        await eventually(lambda: any(message.startswith("Ignoring Node") for message in caplog.messages))
+        caplog.clear()
+
+    return fail
+
+
+async def test_a_rebuilt_engine_keeps_the_last_good_configuration_and_passes_over_its_bane(sandbox, poison):
+    await sandbox.configure(mine=configuration("allocate", "gang", "predicates"))
+    scheduler = await sandbox.start(controllers=False)
+    await sandbox.configure(mine="actions: dance")
+    await reported(scheduler, lambda report: "dance" in " ".join(report.configuration_problems))
+    await poison(sandbox)
+    assert "mine" in (await scheduler.report()).policies
+    await sandbox.node("n")
+    await sandbox.gang("g", 1)
+    assert await sandbox.bound(1) == ["n"]
+
+
+async def test_a_bind_that_is_being_retried_ends_with_the_engine_that_chose_it(sandbox, poison):
+    apply, tried, reachable = sandbox.view.apply, asyncio.Event(), asyncio.Event()
+
+    async def outage(write):
+        if isinstance(write, Bind) and not reachable.is_set():
+            tried.set()
+            await reachable.wait()
+            raise ClusterError(0, "NoAnswer", "connection reset")
+        return await apply(write)
+
+    sandbox.view.apply = outage
+    await sandbox.start(controllers=False)
+    await sandbox.node("old")
+    await sandbox.gang("g", 1)
+    await tried.wait()
+    cordon = {"spec": {"unschedulable": True}}
+    await sandbox.cluster.apply(Patch(kinds.NODE, "", sandbox.own("old"), cordon))
+    await sandbox.node("new")
+    await poison(sandbox)
+    reachable.set()
+    assert await sandbox.bound(1) == ["new"]
 
 
 async def test_a_refused_bind_is_told_and_tried_again(sandbox):

@@ -74,3 +74,21 @@ async def test_subscribers_share_objects_and_all_kinds_are_listed_when_caught_up
         assert (list(queues), list(maps)) == ([("", "a")], [("default", "b")])
         await create(cluster, QUEUE, "", "c")
         await eventually(lambda: ("", "c") in queues)
+
+
+@pytest.mark.parametrize(("bad", "handled"), [("a", "bc"), ("b", "ac"), ("c", "ab"), ("abc", "")])
+async def test_a_listener_that_fails_on_one_object_gets_each_of_the_others_once(bad, handled, caplog):
+    picky, other = [], []
+
+    def listen(updates):
+        for update in updates:
+            if update.object.id in bad:
+                raise KeyError
+            picky.append(update.object.id)
+
+    watches = Watches(Replay([Listing([queue(name, 1) for name in "abc"])]))
+    watches.subscribe(QUEUE, listen)
+    watches.subscribe(QUEUE, lambda updates: other.extend(update.object.id for update in updates))
+    await watches.run()
+    assert ("".join(picky), "".join(other)) == (handled, "abc")
+    assert caplog.messages == [f"Skipping a change of Queue /{name}" for name in bad]

@@ -28,7 +28,8 @@ from volcano_core.objects.podgroups import PodGroup
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
 from volcano_core.runtime.scheduler_sources import follow_config_map, follow_files, read_files
-from volcano_core.runtime.scheduler_writes import USAGE_KEY, Applier
+from volcano_core.runtime.scheduler_writes import USAGE_KEY, Applier, Term
+from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Leadership, Writer
 
@@ -44,12 +45,13 @@ _STEP_SECONDS = 0.02
 _BURST_SECONDS = 0.5
 _ANSWER_SECONDS = 10
 _RECOVERY_SECONDS = 1.0
+_USUAL_CONFIG_MAP = "volcano-system/volcano-scheduler-configmap"  # The only one that need not exist.
 
 
 @dataclass(frozen=True, slots=True)
 class SchedulerOptions(Remit):
     conf_file: Path | None = None
-    configmap: str = "volcano-system/volcano-scheduler-configmap"
+    configmap: str = _USUAL_CONFIG_MAP
 
 
 class Scheduler:
@@ -66,6 +68,7 @@ class Scheduler:
     ) -> None:
         self._cluster = cluster
         self._watches = watches
+        self._writer = writer
         self._lease = lease
         self._options = options
         self._run_cycle = run_cycle or self.cycle
@@ -75,23 +78,25 @@ class Scheduler:
         self._running = False
         self._leading = self._restoring = False  # As the engine's thread knows it.
         self._sources = Sources()
+        self._loaded: list[Sources] = []  # From the last faultless ones, which a broken text falls back on.
         self.local_controllers: Leadership | None = None  # Their Lease, if they run in this process.
         self.collector = SchedulerMetrics(self._gauges)
-        self._applier = Applier(
-            writer, lease, options.scheduler_names[0], self._tell, self.collector.bound, self._hand_over
-        )
+        self._applier = self._begin_term()  # Replaced with the engine, on its thread.
         self._objects = [watches.subscribe(kind, self._observed) for kind in _WATCHED]
         if options.conf_file:
             self._configure(read_files(options.conf_file))
             if self._sources.problem:
-                raise ValueError(f"cannot read the scheduler's configuration: {self._sources.problem}")
+                raise StartupError(f"cannot read the scheduler's configuration: {self._sources.problem}")
         else:
-            follow_config_map(watches, options.configmap, self._configure)
+            self._config_maps = follow_config_map(watches, options.configmap, self._configure)
         lease.on_change(self._leadership_changed)
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
         await self._watches.caught_up.wait()
+        name = self._options.configmap
+        if not (self._options.conf_file or name == _USUAL_CONFIG_MAP or self._config_maps):
+            self._configure(Sources(problem=f"ConfigMap {name.partition(':')[0]} does not exist"))
         self._running = True
         thread = threading.Thread(target=self._work, name="engine", daemon=True)
         thread.start()
@@ -167,6 +172,7 @@ class Scheduler:
     def _configure(self, sources: Sources) -> None:
         def configure(engine: Engine) -> None:
             engine.configure(sources)
+            self._loaded = [*self._loaded, sources] if engine.policies.problems else [sources]
             for problem in engine.policies.problems:
                 logger.warning("Scheduler %s", problem)
 
@@ -182,14 +188,22 @@ class Scheduler:
     def _start_afresh(self) -> None:
         """Drops all that the engine assumed, by building another from what the watches have seen."""
         objects = [(each, False) for store in self._objects for each in store.values()]
-        sources = self._sources
+        self._term.end()
+        applier = self._begin_term()
 
         def replace(_: Engine) -> None:
-            self._engine = self._new_engine()
-            self._engine.configure(sources)
-            _observe(objects, self._engine)
+            self._engine, self._applier = self._new_engine(), applier
+            for sources in self._loaded:
+                self._engine.configure(sources)
+            # An object that failed the last engine must not fail every next one.
+            _observe(objects, self._engine, ignoring=Exception)
 
         self._tell(replace)
+
+    def _begin_term(self) -> Applier:
+        self._term = Term(self._lease, self._tell)
+        source = self._options.scheduler_names[0]
+        return Applier(self._writer, self._term, source, self.collector.bound, self._hand_over)
 
     def _new_engine(self) -> Engine:
         return Engine(self._options, time.perf_counter)
@@ -253,9 +267,11 @@ class Scheduler:
         self._tell(restore)
 
 
-def _observe(changes: list[tuple[Object, bool]], engine: Engine) -> None:
+def _observe(
+    changes: list[tuple[Object, bool]], engine: Engine, ignoring: type[Exception] = ValueError
+) -> None:
     for thing, deleted in changes:
         try:
             engine.observe(thing, deleted)
-        except ValueError as error:
+        except ignoring as error:
             logger.warning("Ignoring %s %s: %s", type(thing).__name__, "/".join(thing.metadata.key), error)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import msgspec
 
+from volcano_core.admission.errors import schema_error
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.objects.kinds import JOB, LEASE, POD, POD_GROUP, QUEUE, Kind
 from volcano_core.objects.meta import Object, ObjectMeta
@@ -67,7 +68,7 @@ def warn_of_unreadable(watches: Watches, writer: Writer) -> None:
     """Gives each version of an object that cannot be read one Warning event."""
 
     def warn(kind: Kind[Object], about: ObjectMeta, problem: str) -> None:
-        message = f"This version is ignored, because it cannot be read: {problem}"
+        message = f"This version is ignored, because it cannot be read: {schema_error(problem)}"
         warning = event(kind, about, "Warning", "Unreadable", message, source="volcano-web", now=time.time())
         # With this name the cluster refuses a second copy, whichever process sends it, so no Lease is needed.
         warning.manifest["metadata"]["name"] = f"unreadable.{about.uid}.{about.resource_version}"

@@ -32,7 +32,10 @@ UnreadableListener = Callable[[Kind[Object], ObjectMeta, str], None]
 
 
 class Watches:
-    """Subscribe before `run`. Listeners are called on the event loop and must not block it."""
+    """Subscribe before `run`. Listeners are called on the event loop and must not block it.
+
+    One that raises while it goes through its updates is called again, with those after the one at fault.
+    """
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
@@ -54,8 +57,7 @@ class Watches:
         watch = self._watches[kind, EVERYTHING]
         if (old := watch.objects.get(key)) and (new := change(old)):
             watch.objects[key] = new
-            for listener in watch.listeners:
-                listener([Update(new, old, False, b"")])
+            watch.tell([Update(new, old, False, b"")])
 
     def on_unreadable(self, listener: UnreadableListener) -> None:
         """An object that does not decode is left as it was last read, and reported with the cause."""
@@ -78,6 +80,16 @@ class Watches:
                 tasks.create_task(follow(kind, scope))
 
 
+class _Batch(list[Update[T]]):
+    """Knows how far it has been read, at no cost for each update."""
+
+    unread: Iterator[Update[T]] = iter(())
+
+    def __iter__(self) -> Iterator[Update[T]]:
+        self.unread = super().__iter__()
+        return self.unread
+
+
 class _Watch(Generic[T]):
     def __init__(self, kind: Kind[T], unreadable: list[UnreadableListener]) -> None:
         self._kind = kind
@@ -92,9 +104,20 @@ class _Watch(Generic[T]):
         updates = [update for change in changes for update in self._store(change, seen)]
         if isinstance(batch, Listing):
             updates[:0] = [self._forget(key) for key in self.objects.keys() - seen]
-        if updates:
-            for listener in self.listeners:
-                listener(updates)
+        self.tell(updates)
+
+    def tell(self, updates: list[Update[T]]) -> None:
+        for listener in self.listeners:
+            batch = _Batch(updates)
+            while batch:
+                try:
+                    listener(batch)
+                    break
+                except Exception:
+                    fault = max(len(batch) - sum(1 for _ in batch.unread) - 1, 0)
+                    name = "/".join(batch[fault].object.metadata.key)
+                    logger.exception("Skipping a change of %s %s", self._kind.name, name)
+                    batch = _Batch(batch[fault + 1 :])
 
     def _store(self, change: Change, seen: set[Key]) -> Iterator[Update[T]]:
         new: T | None = None

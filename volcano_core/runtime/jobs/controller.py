@@ -8,11 +8,10 @@ from typing import Any
 
 from prometheus_client import Metric
 
-from volcano_core.admission.errors import schema_error
 from volcano_core.cluster.port import Cluster
 from volcano_core.controllers.jobs.blueprint import Blueprint
 from volcano_core.controllers.jobs.ledger import Ledger, read_ledger
-from volcano_core.controllers.jobs.plan import INVALID_SPEC, Observed, plan_job
+from volcano_core.controllers.jobs.plan import Observed, plan_job
 from volcano_core.controllers.jobs.roster import Roster, Terms
 from volcano_core.objects import kinds
 from volcano_core.objects.jobs import Command, Job, JobSpec
@@ -62,7 +61,6 @@ class JobController:
         self._queues: dict[str, AnyQueue] = {}
         self._priorities: dict[str, int] = {}
         self._waiting: dict[Key, set[Key]] = {}  # The jobs that wait for each missing claim or queue.
-        self._unreadable: dict[Key, tuple[ObjectMeta, str]] = {}
         self._jobs = watches.subscribe(JOB, self._on_jobs)
         self._groups = watches.subscribe(kinds.POD_GROUP, self._on_groups)
         self._claims = watches.subscribe(kinds.VOLUME_CLAIM, self._on_claims)
@@ -71,7 +69,6 @@ class JobController:
         watches.subscribe(kinds.QUEUE, self._on_queues)
         watches.subscribe(kinds.NAMESPACE_QUEUE, self._on_queues)
         watches.subscribe(kinds.PRIORITY_CLASS, self._on_priority_classes)
-        watches.on_unreadable(self._on_unreadable)
 
     async def run(self) -> None:
         try:
@@ -87,11 +84,9 @@ class JobController:
         self._tracked.clear()
         self._waiting.clear()
         oldest_first = sorted(self._jobs, key=lambda key: self._jobs[key].metadata.created)
-        return [*oldest_first, *self._commands, *self._unreadable]
+        return [*oldest_first, *self._commands]
 
     def _reconcile(self, key: Key, now: float) -> None:
-        if unreadable := self._unreadable.pop(key, None):
-            self._warn(JOB, unreadable[0], INVALID_SPEC, unreadable[1])
         job = self._jobs.get(key)
         if job is None or job.metadata.deletion_timestamp:
             self._forget(key)
@@ -241,11 +236,6 @@ class JobController:
     def _on_priority_classes(self, updates: list[Update[PriorityClass]]) -> None:
         for update in updates:
             self._priorities[update.object.metadata.name] = 0 if update.deleted else update.object.value
-
-    def _on_unreadable(self, kind: Kind[Object], metadata: ObjectMeta, problem: str) -> None:
-        if kind is JOB:
-            self._unreadable[metadata.key] = metadata, str(schema_error(problem))
-            self._loop.wake(metadata.key)
 
     def _wake_waiting(self, need: Key) -> None:
         for key in self._waiting.pop(need, ()):
