@@ -27,6 +27,9 @@ _PACKAGES = ("kubernetes-server ==1.34.3", "etcd ==3.4.16")
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Each waits for work that only kube-controller-manager does.
 _ADMISSION_PLUGINS_OFF = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+# This etcd cannot tell the API server that an idle kind is up to date. A watch that names no resourceVersion
+# would wait for that, and fail after three seconds.
+_NO_WATCH_LISTS = "--feature-gates=WatchList=false"
 # Files in the servers' working folder. etcd insists on the form of a host and port.
 _ETCD_SOCKET = "unix://etcd.socket:0"
 _PEER_SOCKET = "unix://etcd-peer.socket:0"
@@ -134,7 +137,11 @@ class ControlPlane:
             f"--service-account-signing-key-file={key}",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--allow-privileged=true",
-            *([] if self._complete else [f"--disable-admission-plugins={_ADMISSION_PLUGINS_OFF}"]),
+            *(
+                [_NO_WATCH_LISTS]
+                if self._complete
+                else [f"--disable-admission-plugins={_ADMISSION_PLUGINS_OFF}"]
+            ),
             *self._flags,
         ]
         # It keeps no state, and a graceful stop waits for every open watch.
