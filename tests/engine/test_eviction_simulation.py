@@ -172,7 +172,7 @@ def simulation(request, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "simulation", [(m, seed) for m in MODELS for seed in (*range(9), 23)], indirect=True, ids=str
+    "simulation", [(m, seed) for m in MODELS for seed in (*range(8), 23, 58)], indirect=True, ids=str
 )
 def test_eviction_keeps_its_promises(simulation):
     for step in range(100):

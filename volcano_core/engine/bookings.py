@@ -17,7 +17,8 @@ def booking(gang: Gang) -> Booking:
         return {}
     minimum, placed = gang.min_resources or {}, gang.placed
     waiting = not placed and gang.phase in (GroupPhase.PENDING, GroupPhase.INQUEUE)
-    wanting = not gang.hopeless and gang.metadata.deletion_timestamp is None
+    counts_on_room = not gang.hopeless or (gang.overdue and gang.admitted)
+    wanting = counts_on_room and gang.metadata.deletion_timestamp is None
     # Room stays promised to a running gang too: its later pods, such as Spark's executors, rely on it.
     promised = wanting and (
         gang.phase is GroupPhase.INQUEUE or (gang.admitted and placed >= max(gang.min_member, 1))

@@ -126,8 +126,10 @@ class Gang:
         self.scheduled_at: float | None = None
         self.bind_failed_at = 0.0
         self.victims: list[str] = []  # UIDs of pods that it reclaimed from, until they are seen to be gone.
+        self.yields_to: set[QuotaQueue] = set()  # Their queues.
         self.yields_until = 0.0  # Those come back before it may borrow.
         self.hopeless = False  # The nodes could not hold it even if they were empty.
+        self.overdue = False  # It was admitted after its `sla` time, and keeps that room even if hopeless.
         self.revision = 0  # Rises with each change of its definition or of its tasks' sums.
         self.booked_at: object = None  # All that `booked` was worked out from.
         self.booked: Booking = {}  # What the quota tree knows of it.

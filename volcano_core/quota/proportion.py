@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from volcano_core.objects.quantities import Resources, summed
+from volcano_core.objects.quantities import Resources, excess, summed
 from volcano_core.quota.capacity import flat_limits, limit_shortfall, sponsors_shortfall
 from volcano_core.quota.model import (
     AT_ADMISSION,
@@ -23,11 +23,16 @@ class Proportion(QuotaModel):
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)
         self._limits = flat_limits(tree, total)
+        self._outside = dict(tree.outside)
 
     def demand_changed(self) -> None:
         if self.tree.demanding:
             self.tree.demanding.clear()
             self.__dict__.pop("_deserved", None)
+            self.__dict__.pop("_attainable", None)
+        if self._outside != self.tree.outside:
+            self._outside = dict(self.tree.outside)
+            self.__dict__.pop("_attainable", None)
 
     def fair_share(self, queue: QuotaQueue) -> Shares:
         return self._deserved.get(queue, {})
@@ -65,12 +70,24 @@ class Proportion(QuotaModel):
 
     def may_take(self, claimant: QuotaQueue, need: Resources, victim: QuotaQueue, charges: Resources) -> bool:
         held = victim.own.allocated
-        return not within(self.fair_share(victim), held, charges) and keeps_guarantee(
-            victim, held, victim.sponsored(charges)
+        over = not within(self.fair_share(victim), held, charges) or (
+            not within(self._attainable.get(victim, {}), held, charges)
+            and not first_shortfall(
+                claimant.own, self._attainable.get(claimant, {}), need, ONCE_VICTIMS_LEAVE
+            )
         )
+        return over and keeps_guarantee(victim, held, victim.sponsored(charges))
 
     @cached_property
     def _deserved(self) -> dict[QuotaQueue, Shares]:
+        return self._divide(self.total)
+
+    @cached_property
+    def _attainable(self) -> dict[QuotaQueue, Shares]:
+        """Shares of what other schedulers leave. Without these, a full cluster can have no queue over."""
+        return self._divide(excess(self.total, self._outside)) if self._outside else self._deserved
+
+    def _divide(self, pool: Resources) -> dict[QuotaQueue, Shares]:
         requests = {
             queue: summed((queue.own.allocated, queue.own.sums[Measure.PENDING]))
             for queue in self._limits
@@ -86,6 +103,6 @@ class Proportion(QuotaModel):
                 )
                 for queue, request in requests.items()
             ]
-            for queue, share in zip(requests, water_fill(self.total.get(resource, 0), claims), strict=True):
+            for queue, share in zip(requests, water_fill(pool.get(resource, 0), claims), strict=True):
                 deserved[queue][resource] = share
         return deserved

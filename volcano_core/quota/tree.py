@@ -151,6 +151,7 @@ class QuotaTree:
         self.root = QuotaQueue(ROOT_QUEUE)
         self.queues = {ROOT_QUEUE: self.root}
         self.gpu_models: list[str] = []  # The model resources that some queue's quota names.
+        self.outside: Resources = {}  # Held by pods that are in no queue, such as other schedulers'.
         self.rebooked: set[QuotaQueue] = set()  # For the quota model to catch up with.
         self.demanding: set[QuotaQueue] = (
             set()

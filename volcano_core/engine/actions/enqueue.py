@@ -3,6 +3,7 @@
 from volcano_core.engine.actions.entitlements import ByPriority, update_holdings
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.gangs import Gang
+from volcano_core.engine.plugins.admission import Overcommit
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.rejections import Refusal, Rejection
 from volcano_core.engine.stages import Vote, Votes
@@ -31,9 +32,7 @@ def _ballot(
         permitted = False
         for voter in voters:
             vote = voter.vote(gang, queue, policy.reclaims)
-            if isinstance(vote, Rejection) and not (
-                voter is policy.quota and _fits_by_preempting(state, policies, gang, queue)
-            ):
+            if isinstance(vote, Rejection) and not _fits_by_preempting(state, policies, voter, gang, queue):
                 return vote
             permitted = permitted or vote is not Vote.ABSTAIN
         if permitted:
@@ -41,20 +40,21 @@ def _ballot(
     return None
 
 
-def _fits_by_preempting(state: State, policies: Policies, gang: Gang, queue: QuotaQueue) -> bool:
-    """Or a full queue would keep out the very job that may empty it."""
+def _fits_by_preempting(
+    state: State, policies: Policies, voter: Votes, gang: Gang, queue: QuotaQueue
+) -> bool:
+    """Or a full queue or cluster would keep out the very job that may empty it."""
     policy, need = policies.of(queue), gang.min_resources or {}
-    if not (policy.preempts and state.quota.admits_preemptors):
+    yields = isinstance(voter, Overcommit) or (voter is policy.quota and state.quota.admits_preemptors)
+    if not (policy.preempts and yields):
         return False
     update_holdings(state, policies)
     if not (outranked := ByPriority(state, policy, gang, queue, need).victims()):
         return False
     slots = state.holdings.slots_of(outranked)
+    freed = {name: int(state.holdings.amounts(name)[slots].sum(dtype=float)) for name in need}
+    if isinstance(voter, Overcommit):
+        return voter.refusal({name: amount - freed[name] for name, amount in need.items()}) is None
     committed = queue.total.sums[Measure.COMMITTED]
-    net = {
-        name: amount - min(int(state.holdings.amounts(name)[slots].sum(dtype=float)), committed[name])
-        if name in committed
-        else amount
-        for name, amount in need.items()
-    }
+    net = {name: amount - min(freed[name], committed.get(name, 0)) for name, amount in need.items()}
     return state.quota.admission_shortfall(queue, net, policy.reclaims) is None

@@ -31,6 +31,8 @@ def make_room(
     actions = _actions(state, policy, gang)
     if not actions or any(task.pod.spec.preemption_policy == "Never" for task in tasks):
         return [], []
+    if yielding(state, gang, tasks):
+        return [], []
     if answer := state.retries.standing_answer(gang, state.now):
         return [], answer
     vetoes: dict[str, Rejection] = {}
@@ -54,6 +56,7 @@ def make_room(
             if victims:
                 if action not in PREEMPTING:
                     gang.victims += [task.uid for task in victims]
+                    gang.yields_to.update(task.queue for task in victims)
                     for task in tasks:
                         task.reclaimed_for = True
                 return [
@@ -75,14 +78,17 @@ def make_room(
 def yielding(state: State, gang: Gang, tasks: Sequence[Task]) -> Rejection | None:
     """A gang's end can free more than was claimed. If the claimant borrowed that, it could lose it again."""
     if not gang.victims and state.now >= gang.yields_until:
+        gang.yields_to.clear()
         return None
     if gang.victims:
         gang.victims = [uid for uid in gang.victims if uid in state.leaving]
         gang.yields_until = state.now + _RETURN_SECONDS
     if gang.missing or all(task.reclaimed_for for task in tasks):
         return None
-    if any(state.quota.may_claim(tasks[0].queue, need) for _, need in _needs(state, tasks)):
-        return None
+    quota, queue = state.quota, tasks[0].queue
+    for _, need in _needs(state, tasks):
+        if quota.may_claim(queue, need) and all(quota.reaches(queue, need, each) for each in gang.yields_to):
+            return None
     reason = "it has just taken room back, and borrows more only after the jobs that it evicted"
     return Rejection("evict", reason, (Change.ANY_ROOM,), until=None if gang.victims else gang.yields_until)
 

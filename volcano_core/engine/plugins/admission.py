@@ -27,17 +27,21 @@ class Overcommit(Plugin):
         self._factor = arguments.number("overcommit-factor", 1.2, at_least=1)
 
     def vote(self, gang: Gang, queue: QuotaQueue, may_reclaim: bool) -> Vote | Rejection:
-        state, need = self.state, gang.min_resources or {}
-        root = state.tree.root
+        need = gang.min_resources or {}
+        rejection = self.refusal(need)
+        if rejection and not (may_reclaim and self.state.quota.may_claim(queue, need, admitting=True)):
+            return rejection
+        return Vote.PERMIT
+
+    def refusal(self, need: Resources) -> Rejection | None:
+        state, root = self.state, self.state.tree.root
         for resource, amount in need.items():
             room = int(state.table.total.get(resource, 0) * self._factor + 1e-6) - state.used.get(resource, 0)
             if (missing := root.total.amount(resource, Measure.INQUEUE) + amount - room) > 0:
-                if may_reclaim and state.quota.may_claim(queue, need, admitting=True):
-                    break
                 reason = f"resource in cluster is overused: overused {resource}"
                 wakes = (Eased(root, resource), Change.QUOTAS)
                 return Rejection(self.name, reason, wakes, resource=resource, missing=missing)
-        return Vote.PERMIT
+        return None
 
 
 @dataclass(slots=True)
