@@ -92,8 +92,9 @@ def test_a_pod_waits_for_its_queue_and_says_so(member):
 
 def add_group(user, spec, **fields):
     user.create(POD_GROUP, {"metadata": {"name": "g"}, "spec": spec, **fields})
-    # Kubeflow's operator makes no pod before this.
-    until(lambda: user.get(POD_GROUP, "g").get("status", {}).get("phase") == "Inqueue")
+    # Kubeflow's operator makes no pod before this. A group that asks for nothing may be shown as Running.
+    admitted = ("Inqueue",) if spec else ("Inqueue", "Running")
+    until(lambda: user.get(POD_GROUP, "g").get("status", {}).get("phase") in admitted)
 
 
 QUOTA_STYLE = {"cpu": "3", "requests.cpu": "3", "limits.cpu": "6", "memory": "3Gi", "requests.memory": "3Gi"}
