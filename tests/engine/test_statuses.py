@@ -88,7 +88,7 @@ def test_pods_that_are_still_arriving_cost_no_complaint():
 # The stored phase, minMember, the pods, and the phase that follows. The one node is full.
 PHASES = {
     "admitted before it has pods": ("", 2, [], "Inqueue"),
-    "no minimum and no pods is not an end": ("", 0, [], "Inqueue"),
+    "no minimum and no pods is not an end": ("", 0, [], "Running"),
     "waiting": ("Inqueue", 2, ["waiting", "waiting"], "Inqueue"),
     "bound is enough to run": ("Inqueue", 2, ["Pending", "Pending"], "Running"),
     "finished pods count": ("Running", 3, ["Running", "Succeeded", "Failed"], "Running"),
@@ -151,7 +151,7 @@ def test_an_invalid_group_gets_an_event_and_stops_nothing():
 UNENFORCED = {
     "spec.networkTopology": ({"networkTopology": {"mode": "hard", "highestTierAllowed": 1}}, {}),
     "spec.topologyAffinity": ({"topologyAffinity": {"podGroupAntiAffinity": {"required": [{}]}}}, {}),
-    "spec.subGroupPolicy": ({"subGroupPolicy": [{"name": "replica"}]}, {}),
+    "spec.subGroupPolicy[].networkTopology": ({"subGroupPolicy": [{"networkTopology": {}}]}, {}),
     "spec.resourceClaims": ({}, {"resourceClaims": [{"name": "gpu", "resourceClaimName": "mine"}]}),
 }
 

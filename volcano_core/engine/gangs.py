@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from volcano_core.engine.nodes import NodeState
 from volcano_core.engine.shapes import Shape
+from volcano_core.engine.subgroups import Subgroups
 from volcano_core.objects import names
 from volcano_core.objects.meta import Key, ObjectMeta
 from volcano_core.objects.podgroups import GroupPhase, PodGroup, PodGroupStatus
@@ -104,6 +105,7 @@ class Gang:
         self.priority = 0
         self.min_member = 0
         self.role_minimums: dict[str, int] = {}
+        self.subgroups: Subgroups | None = None
         self.min_resources: Resources | None = None
         self.invalid = ""
         self.phase = GroupPhase.PENDING
@@ -146,6 +148,8 @@ class Gang:
         self.min_member = spec.min_member
         minimums = {role: minimum for role, minimum in spec.min_task_member.items() if minimum > 0}
         self.role_minimums = minimums if sum(minimums.values()) <= spec.min_member else {}
+        ready = (task for task in self.tasks.values() if task.status in READY)
+        self.subgroups = Subgroups(spec.sub_group_policy, ready) if spec.sub_group_policy else None
         self.min_resources, self.invalid = None, ""
         if spec.min_resources is not None:
             try:
@@ -162,11 +166,11 @@ class Gang:
 
     @property
     def missing(self) -> int:
-        """How many more tasks must be placed before the gang may run."""
+        """At least how many more tasks must be placed before the gang may run."""
         short = 0
         for role, minimum in self.role_minimums.items():
             short += max(minimum - self.ready_by_role[role], 0)
-        return max(self.min_member - self.ready, short)
+        return max(self.min_member - self.ready, short, self.subgroups.lacking if self.subgroups else 0)
 
     @property
     def started(self) -> bool:

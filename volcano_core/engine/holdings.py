@@ -53,6 +53,9 @@ class Cohort:
 
 
 class Holdings:
+    _stale: dict[Gang, None] | None
+    _table: NodeTable | None
+
     def __init__(self) -> None:
         self._codes = itertools.count(1)
         self._forget()
@@ -98,8 +101,8 @@ class Holdings:
         self._amounts: dict[str, Amounts] = {}
         self._vacant: list[int] = []
         self._tasks_of: dict[Gang, list[Task]] = {}
-        self._stale: dict[Gang, None] | None = None
-        self._table: NodeTable | None = None
+        self._stale = None
+        self._table = None
 
     def _drop(self, task: Task) -> None:
         cohort = self.cohort_of.pop(task)

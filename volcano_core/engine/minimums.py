@@ -57,17 +57,32 @@ def hopeless(gang: Gang, pods: Iterable[Template], needed: int, capacity: Callab
 
 
 def _pick(gang: Gang, ordered: Sequence[Task]) -> list[Task] | None:
+    """What the subgroups require, then the tasks' own minimums, then whatever comes first."""
+    units = gang.subgroups.units(ordered) if gang.subgroups else {}
+    required = gang.subgroups.required(units) if gang.subgroups else []
+    if required is None:
+        return None
     short = {role: minimum - gang.ready_by_role[role] for role, minimum in gang.role_minimums.items()}
-    picked, others = [], []
-    for task in ordered:
+    picked: dict[Task, None] = {}
+
+    def take(task: Task) -> None:
+        unit = units.get(task, (task,))
+        for each in (*unit, task) if unit and task not in picked else ():
+            if each not in picked:
+                picked[each] = None
+                short[each.role] = short.get(each.role, 0) - 1
+
+    for task in required:
+        take(task)
+    for task in ordered if gang.role_minimums else ():
         if short.get(task.role, 0) > 0:
-            short[task.role] -= 1
-            picked.append(task)
-        else:
-            others.append(task)
-    missing = gang.missing
-    picked += others[: missing - len(picked)]
-    return picked if len(picked) == missing and all(left <= 0 for left in short.values()) else None
+            take(task)
+    needed = gang.min_member - gang.ready
+    for task in ordered:
+        if len(picked) >= needed:
+            break
+        take(task)
+    return list(picked) if len(picked) >= needed and all(left <= 0 for left in short.values()) else None
 
 
 def _within(room: dict[Shape, int], tasks: Iterable[Task]) -> Iterator[Task]:

@@ -285,7 +285,7 @@ def _unenforced(spec: PodGroupSpec) -> list[str]:
     rules = {
         "spec.networkTopology": spec.network_topology,
         "spec.topologyAffinity": spec.topology_affinity,
-        "spec.subGroupPolicy": spec.sub_group_policy,
+        "spec.subGroupPolicy[].networkTopology": any(each.network_topology for each in spec.sub_group_policy),
     }
     return [field for field, rule in rules.items() if rule]
 

@@ -175,6 +175,8 @@ class State:
         if status in READY:
             gang.ready += sign
             gang.ready_by_role[task.role] += sign
+            if gang.subgroups:
+                gang.subgroups.count(task, sign)
         if status in WAITING:
             _member(gang.waiting, task, sign)
         if status in ALLOCATED:
@@ -196,6 +198,8 @@ class State:
         else:
             add(node.used, task.shape.request, sign)
             add(self.used, task.charges, sign)
+            if task.gang is None:
+                add(self.tree.outside, task.charges, sign)
         if task.status in LEAVING:
             add(node.leaving, task.shape.request, sign)
             _member(self.leaving, task, sign)

@@ -82,7 +82,7 @@ class Waitlists:
 
     def _likeness(self, gang: Gang, refusal: Refusal) -> Hashable:
         """Equal for gangs that would get the same answer. The gang itself if its own pods matter."""
-        if gang.group is None or gang.counts[Status.PENDING] < len(gang.tasks):
+        if gang.group is None or gang.subgroups or gang.counts[Status.PENDING] < len(gang.tasks):
             return gang
         place = (gang.queue, gang.namespace, gang.admitted)
         if refusal.in_line:

@@ -1,4 +1,4 @@
-"""One turn of an admitted gang: its minimum all together, and after that one more pod."""
+"""One turn of an admitted gang: its minimum all together, and after that one more pod or subgroup."""
 
 from bisect import bisect
 from collections import deque
@@ -47,7 +47,8 @@ class Allocation:
         self._gang = gang
         self._queue = queue
         self._plan = plan
-        self._untried: deque[Task] | None = None
+        self._untried: deque[list[Task]] | None = None
+        self._grown = False  # Whether a subgroup may have been completed since those were listed.
         self._refused: dict[Hashable, Refusal] = {}  # By kind of task.
         self._holding: Refusal | None = None
 
@@ -80,15 +81,20 @@ class Allocation:
     def _grow(self) -> Refusal | None:
         if self._untried is None:
             candidates = self._candidates()
-            self._untried = deque(task for task in candidates if task.status is Status.PENDING)
-            for task in candidates:
-                if task.status is Status.PIPELINED:
-                    self._claim_surplus(task)
+            units = self._gang.subgroups.units(candidates) if self._gang.subgroups else {}
+            # A subgroup's further pods become claims of their own once it is complete.
+            claims = [unit for task in candidates if (unit := units.get(task, [task])) and unit[0] is task]
+            self._untried = deque(tasks for tasks in claims if tasks[0].status is Status.PENDING)
+            for tasks in claims:
+                if tasks[0].status is Status.PIPELINED:
+                    self._claim_surplus(tasks)
         while self._untried:
-            task = self._untried.popleft()
-            refused = self._refused and self._state.census.kind(task) in self._refused
-            if not refused and self._claim_surplus(task):
+            tasks = self._untried.popleft()
+            if not (self._refused and self._kinds(tasks) in self._refused) and self._claim_surplus(tasks):
                 return None
+        if self._grown:
+            self._grown, self._untried = False, None
+            return None
         refusals = [*self._refused.values(), *filter(None, [self._holding])]
         if not refusals:
             return self._not_enough_pods() if self._gang.waiting else None
@@ -98,14 +104,19 @@ class Allocation:
             shapes=frozenset(shape for each in refusals for shape in each.shapes),
         )
 
-    def _claim_surplus(self, task: Task) -> bool:
-        refusal = self._claim([[task]], [task])
-        if refusal and (task.status is Status.PIPELINED or refusal.rejections == (_UNGATING,)):
+    def _claim_surplus(self, tasks: Sequence[Task]) -> bool:
+        refusal = self._claim([tasks], tasks)
+        if refusal and (tasks[0].status is Status.PIPELINED or refusal.rejections == (_UNGATING,)):
             self._holding = refusal
         elif refusal:
-            self._refused[self._state.census.kind(task)] = refusal
+            self._refused[self._kinds(tasks)] = refusal
             return False
+        elif self._gang.subgroups:
+            self._grown = True
         return True
+
+    def _kinds(self, tasks: Sequence[Task]) -> Hashable:
+        return tuple(map(self._state.census.kind, tasks))
 
     def _candidates(self) -> list[Task]:
         backfills = Action.BACKFILL in self._policy.actions
@@ -212,6 +223,8 @@ class Allocation:
             reason = "its pods have scheduling gates"
         elif Action.BACKFILL not in self._policy.actions and any(task.shape.best_effort for task in waiting):
             reason = "pods that request nothing need the backfill action"
+        elif self._gang.subgroups:
+            reason = "one of its subgroups or tasks does not have its minimum of pods yet"
         else:
             reason = "one of its tasks does not have its minimum of pods yet"
         return Refusal((Rejection("gang", reason),))

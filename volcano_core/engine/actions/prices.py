@@ -76,7 +76,21 @@ class Prices:
         return [task for task in node.tasks.values() if self._open(task)]
 
     def can_spare(self, task: Task, taken: list[Task]) -> bool:
-        """Whether its gang goes on without it, and without those of its pods that are `taken`."""
+        """Whether its gang and subgroup go on without it, and without those pods that are `taken`."""
+        subgroups = task.gang and task.gang.subgroups
+        return self._gang_can_spare(task, taken) and (not subgroups or subgroups.can_spare(task, taken))
+
+    def spare_part(self, task: Task) -> list[Task]:
+        """The least that can go with it while its gang goes on: itself, or its subgroup. Else nothing."""
+        if self.can_spare(task, []):
+            return [task]
+        if not (task.gang and task.gang.subgroups):
+            return []
+        staying = (each for each in task.gang.tasks.values() if each.status in STAYING)
+        part = task.gang.subgroups.dispensable(task, staying)
+        return part if part and self._gang_can_spare(part[0], part[1:]) else []
+
+    def _gang_can_spare(self, task: Task, taken: list[Task]) -> bool:
         gang = task.gang
         assert gang and gang.queue
         surplus = self._policies.of(gang.queue).surplus(gang)
@@ -161,7 +175,9 @@ class Prices:
                 continue
             if self.can_spare(victim, ours):
                 going = [victim]
-                ordered = not (mixed or gang.role_minimums) and self.can_spare(victim, [*ours, victim])
+                ordered = not (mixed or gang.role_minimums or gang.subgroups) and self.can_spare(
+                    victim, [*ours, victim]
+                )
             else:
                 ended.add(gang)
                 going = [victim] if gang.placed == 1 else _on_node(gang, node, ours)

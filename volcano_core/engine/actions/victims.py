@@ -167,14 +167,14 @@ class VictimSearch:
         return False
 
     def _evict(self, victim: Task) -> bool:
-        """Takes the pod alone if its gang can spare it, and otherwise the whole gang."""
+        """Takes the pod or its subgroup if the gang can spare that, and otherwise the whole gang."""
         gang = victim.gang
         assert gang
         self.effort += _PER_EVICTION
-        ends = not self._prices.can_spare(victim, [])
-        tasks = [task for task in gang.tasks.values() if task.status in STAYING] if ends else [victim]
+        spare = self._prices.spare_part(victim)
+        tasks = spare or [task for task in gang.tasks.values() if task.status in STAYING]
         mark, places = self._transaction.mark(), {}
-        if (self._whole_gangs or len(tasks) == 1) and self._entitlement.covers(tasks):
+        if (self._whole_gangs or spare or len(tasks) == 1) and self._entitlement.covers(tasks):
             for task in tasks:
                 if self._vetoed(task):
                     break
@@ -187,7 +187,7 @@ class VictimSearch:
                 self._prices.excluded.update(t for t in tasks if not self._prices.can_spare(t, []))
             return False
         self._transaction.book(gang)
-        self._bundles.append(Bundle(gang, ends, places))
+        self._bundles.append(Bundle(gang, not spare, places))
         if len(tasks) > 1:
             self._reconsider({task.node.row for task in tasks if task.node and task.node.row >= 0})
         return True
