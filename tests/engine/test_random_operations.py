@@ -15,6 +15,7 @@ from volcano_core.engine.decisions import BindPod, EvictPod, SetGroupStatus
 from volcano_core.engine.gangs import Status
 from volcano_core.engine.holdings import Holdings
 from volcano_core.engine.nodes import When
+from volcano_core.engine.phases import shown_phase
 from volcano_core.engine.ranking import Ranker
 from volcano_core.objects.kubernetes import Namespace, Node, PriorityClass
 from volcano_core.objects.names import GROUP_NAME
@@ -303,7 +304,7 @@ def assert_sums_follow_from_tasks(engine):
 def assert_a_fresh_engine_agrees(world):
     old, phases = world.engine, {group.metadata.key: group.status.phase for group in world.all(PodGroup)}
     assert {key: phase or "Pending" for key, phase in phases.items()} == {
-        key: gang.phase for key, gang in old.state.gangs.items()
+        key: shown_phase(gang) for key, gang in old.state.gangs.items()
     }
     things = list(world.objects.items())
     world.objects = dict(world.random.sample(things, len(things)))

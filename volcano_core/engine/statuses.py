@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from volcano_core.engine import wording
 from volcano_core.engine.decisions import Decision, ExplainPod, SetGroupStatus, TellGroup
 from volcano_core.engine.gangs import Gang, Status
+from volcano_core.engine.phases import shown_phase
 from volcano_core.engine.rejections import Refusal
 from volcano_core.engine.state import State
 from volcano_core.objects.meta import timestamp
@@ -43,7 +44,7 @@ def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[
             )
     counts = gang.counts
     status = gang.agreed = PodGroupStatus(
-        gang.phase.value,
+        shown_phase(gang).value,
         [*conditions.values()],
         counts[Status.RUNNING],
         counts[Status.SUCCEEDED],
@@ -53,7 +54,7 @@ def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[
     if status != current and (current.phase or status != PodGroupStatus(GroupPhase.PENDING.value)):
         gang.sent = None if status == observed else status
         awaited = (
-            status.phase == GroupPhase.INQUEUE
+            gang.phase is GroupPhase.INQUEUE
             and not observed.admitted
             and len(gang.tasks) < max(gang.min_member, 1)
         )

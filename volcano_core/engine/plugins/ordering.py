@@ -59,6 +59,9 @@ class Sla(Plugin):
     def vote(self, gang: Gang, queue: QuotaQueue, may_reclaim: bool) -> Vote:
         return Vote.PERMIT if self.job_key(gang) <= self.state.now else Vote.ABSTAIN
 
+    def admitted(self, gang: Gang) -> None:
+        gang.overdue = self.job_key(gang) <= self.state.now
+
     def holds_room_from(self, gang: Gang) -> float | None:
         annotations = gang.metadata.annotations
         own = annotations.get(f"volcano.sh/{_WAITING_TIME}") or annotations.get(_WAITING_TIME, "")
