@@ -80,6 +80,14 @@ class MirroredObject(models.Model):
         cls.live().filter(uid__in=uids).update(deleted_at=timezone.now())
 
     @classmethod
+    def deleted_among(cls, uids: Sequence[str]) -> list[str]:
+        return list(cls.objects.filter(uid__in=uids).exclude(deleted_at=None).values_list("uid", flat=True))
+
+    @classmethod
+    def mark_live(cls, uids: Sequence[str]) -> None:
+        cls.objects.filter(uid__in=uids).update(deleted_at=None)
+
+    @classmethod
     def _upsert(cls, rows: int) -> str:
         table = cls._meta.db_table
         columns = (*_COMMON_COLUMNS, *cls.derived_columns)
@@ -92,10 +100,6 @@ class MirroredObject(models.Model):
             f"WHERE excluded.resource_version > {table}.resource_version "
             f"OR (excluded.resource_version = {table}.resource_version AND excluded.deleted_at IS NOT NULL)"
         )
-
-    @property
-    def manifest(self) -> Manifest:
-        return readable(self.document)
 
 
 def readable(document: str | bytes) -> Manifest:

@@ -7,13 +7,12 @@ imported only in `run`, so that the watches can start before it has loaded.
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
+from volcano_core.cluster.envelopes import read_identity
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
@@ -77,17 +76,24 @@ class Projector:
             await asyncio.sleep(min(_GATHER_SECONDS + written * _GATHER_SECONDS_PER_ROW, _MAX_GATHER_SECONDS))
 
     async def _reconcile(self, kind: Kind[Object], model: type["MirroredObject"]) -> bool:
-        """Marks the rows whose objects went while nobody watched. False if the cluster could not say."""
+        """Marks the rows whose objects went while nobody watched. False if the cluster could not say.
+
+        It also unmarks those that were only out of sight, while the database served another cluster.
+        """
         from apps.common.database import off_loop
 
         versions = await off_loop(model.live_versions)(kind)
         pending = self._pending[kind]
+        unknown = []
         for object in self._existing[kind].values():
             about = object.metadata
-            if versions.pop(about.uid, -1) >= int(about.resource_version):
+            if about.uid not in versions:
+                unknown.append(about.uid)
+            elif versions.pop(about.uid) >= int(about.resource_version):
                 pending.pop(about.uid, None)  # After a restart most rows are right already.
         suspects = versions.keys() - pending.keys()
-        if not suspects:
+        buried = {uid for batch in _batches(unknown) for uid in await off_loop(model.deleted_among)(batch)}
+        if not (suspects or buried):
             return True
         # A row that REST has just stored may be ahead of the watch; a list taken after it cannot be.
         try:
@@ -97,10 +103,11 @@ class Projector:
                 logger.warning("Cannot list %s: %s", kind.plural, error)
                 return False
             listed = []
-        suspects -= {msgspec.json.decode(raw, type=Object).metadata.uid for raw in listed}
-        remaining = iter(suspects)
-        while batch := list(islice(remaining, _BATCH_ROWS)):
+        existing = {read_identity(raw).uid for raw in listed}
+        for batch in _batches(suspects - existing):
             await off_loop(model.mark_deleted)(batch)
+        for batch in _batches(buried & existing):
+            await off_loop(model.mark_live)(batch)
         _announce(model, None)
         return True
 
@@ -119,6 +126,12 @@ class Projector:
                     del pending[update.object.metadata.uid]
             _announce(model, {update.object.metadata.namespace for update in batch})
         return len(uids)
+
+
+def _batches(uids: Iterable[str]) -> Iterator[list[str]]:
+    remaining = iter(uids)
+    while batch := list(islice(remaining, _BATCH_ROWS)):
+        yield batch
 
 
 def _write(model: type["MirroredObject"], batch: Sequence[Update[Any]]) -> None:

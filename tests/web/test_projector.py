@@ -8,6 +8,7 @@ from apps.jobs.models import Job
 from apps.queues.models import Queue
 from apps.quotas.models import Quota
 from tests.web.manifests import eventually, job, queue
+from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.objects.kinds import JOB, QUEUE
 from volcano_core.objects.writes import Delete, Patch
 from volcano_core.runtime.watches import Update
@@ -104,3 +105,14 @@ def test_odd_objects_that_came_without_admission_are_listed(world):
     [listed] = world.admin.results("jobs/")
     assert (listed["summary"]["submitter"], listed["summary"]["requested"]) == ("ab", {})
     assert {row["id"]: row["capability"] for row in world.admin.results("quotas/")}["odd"] == {"memory": 1024}
+
+
+def test_objects_come_back_after_the_database_has_served_another_cluster(world):
+    world.add_queue("team", capability={"cpu": 1})
+    world.projected(Job, world.create(JOB, job(), "default"))
+    for cluster, jobs in [(SandboxCluster(), []), (world.cluster, ["train"])]:
+        world.stop_projector()
+        world.cluster = cluster
+        world.start_projector()
+        assert world.admin.names("jobs/?deleted=false") == jobs
+    assert {row["id"]: row["capability"] for row in world.admin.results("quotas/")}["team"] == {"cpu": 1000}
