@@ -3,6 +3,8 @@
 import os
 import sys
 
+from volcano_web.environment import wrong_setting
+
 USAGE = """\
 usage: volcano-web COMMAND [OPTIONS]
 
@@ -17,6 +19,8 @@ Each takes --help. `volcano-web help` lists Django's own commands, which work to
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "volcano_web.settings"
+    if problem := wrong_setting():
+        sys.exit(f"volcano-web: {problem}")
     match sys.argv[1:]:
         case [] | ["-h" | "--help"]:
             print(USAGE)
@@ -39,7 +43,10 @@ def main() -> None:
         case [command, *arguments]:
             from django.core.management import execute_from_command_line
 
-            execute_from_command_line(["volcano-web", command.replace("-", "_"), *arguments])
+            try:
+                execute_from_command_line(["volcano-web", command.replace("-", "_"), *arguments])
+            except OSError as error:  # Most likely the data folder.
+                sys.exit(f"volcano-web {command}: {error}")
 
 
 def _print_crds(arguments: list[str]) -> None:

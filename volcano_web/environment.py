@@ -1,11 +1,29 @@
 """The settings that a process needs whether or not it loads Django."""
 
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+# For each setting that can be wrong: a pattern, and the same in words.
+_FORMS = {
+    "DATABASE_URL": (r"(postgres(ql)?|sqlite)://.*", "start with postgres:// or sqlite://"),
+    "REDIS_URL": (r"rediss?://.+", "start with redis:// or rediss://"),
+    "PUBLIC_URL": (r"https?://[^/]+/?", "be like https://volcano.example, without a path"),
+    "RETENTION_DAYS": (r"[0-9]{1,5}(\.[0-9]+)?", "be a number of days, below 100000"),
+    "LOG_LEVEL": (r"(?i)debug|info|warning|error|critical", "be debug, info, warning, error or critical"),
+}
+
+
+def wrong_setting() -> str | None:
+    """The message leaves out the value, which may hold a password."""
+    for name, (pattern, rule) in _FORMS.items():
+        if setting(name) and not re.fullmatch(pattern, setting(name)):
+            return f"VOLCANO_WEB_{name} must {rule}"
+    return None
 
 
 def setting(name: str) -> str:

@@ -84,12 +84,10 @@ def _database() -> dict[str, Any]:
         # A deferred transaction that turns to writing fails at once instead of waiting for the lock.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"
         options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
-    elif database["ENGINE"] == "django.db.backends.postgresql":
+    else:
         # Under ASGI each request has a thread of its own; only a pool bounds their connections.
         options = {"pool": {"min_size": 2, "max_size": 12, "timeout": 5}, "connect_timeout": 5}
         database["CONN_HEALTH_CHECKS"] = True
-    else:
-        raise ValueError("VOLCANO_WEB_DATABASE_URL must start with postgres:// or sqlite://")
     return database | {"OPTIONS": options | database.get("OPTIONS", {})}
 
 
