@@ -3,6 +3,8 @@
 import asyncio
 import fcntl
 import sqlite3
+import threading
+import zlib
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -11,14 +13,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import close_old_connections, connection
+from django.db import OperationalError, close_old_connections, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import QuerySet
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_MIGRATION_LOCK = 0x766F6C63  # Any number that every process agrees on.
+_LOCK_SECONDS = 20
 _DELETE_BATCH = 1000
 
 # Not the loop's own threads: a database that hangs must not hold up the renewal of cluster credentials.
@@ -42,28 +44,50 @@ def off_loop(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     return call
 
 
+class SharedLock:
+    """Held by one thread of all the processes that use the database. It keeps nobody from writing."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._local = threading.Lock()  # Unlike the others it can time out, so that no line grows for ever.
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        if not self._local.acquire(timeout=_LOCK_SECONDS):
+            raise OperationalError(f"the {self._name} lock was not free within {_LOCK_SECONDS} s")
+        try:
+            with self._in_file() if connection.vendor == "sqlite" else self._in_server():
+                yield
+        finally:
+            self._local.release()
+
+    @contextmanager
+    def _in_file(self) -> Iterator[None]:
+        with open(f"{settings.DATABASES['default']['NAME']}.{self._name}.lock", "w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _in_server(self) -> Iterator[None]:
+        key = zlib.crc32(self._name.encode())
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [key])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
+
+
+_migrating = SharedLock("migration")
+
+
 def migrate() -> None:
     """Safe when several processes start together."""
-    with _migration_lock():
+    with _migrating.held():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         call_command("createcachetable", verbosity=0)
-
-
-@contextmanager
-def _migration_lock() -> Iterator[None]:
-    if connection.vendor == "sqlite":
-        with open(f"{settings.DATABASES['default']['NAME']}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
 
 
 async def hold_open() -> None:

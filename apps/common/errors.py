@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
@@ -45,9 +46,13 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
             return Response(Error(message, []), 503, headers={"Retry-After": "2"})
         case ClusterError():
             causes = [FieldError(field, problem) for field, problem in error.causes]
+            if error.reason == "AlreadyExists":
+                causes = [FieldError("metadata.name", "is in use")]
             return Response(
                 Error(str(error), causes), error.status if error.status in (403, 404, 409, 413) else 400
             )
+        case SuspiciousOperation():  # A malformed Host header, or a thousand parameters.
+            return Response(Error(str(error)[:300], []), 400)
         case OperationalError() | InterfaceError():
             logger.warning("The database is not available: %s", error)
             return Response(Error("The database is not available.", []), 503, headers={"Retry-After": "2"})

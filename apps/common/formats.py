@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 import msgspec
+from django.core.exceptions import ValidationError
+from django.db import DataError
 from rest_framework import negotiation, pagination, parsers, renderers
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -64,7 +67,7 @@ class Pagination(pagination.CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except ValueError:
+        except (ValueError, ValidationError, NotFound, DataError):
             raise Invalid([FieldError("cursor", "is not one that this list gave")]) from None
 
     def get_paginated_response(self, data: Any) -> Response:

@@ -32,6 +32,7 @@ class ManifestViewSet(RestrictedViewSet):
     kind: ClassVar[Kind[Any]]
     model: ClassVar[type[MirroredObject]]
     writers: ClassVar[Role]  # In a namespace. Outside one, only administrators write.
+    change_parameters = {"create": ("dryRun",)}
 
     def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
         raise NotImplementedError

@@ -1,4 +1,7 @@
+import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import django_filters
@@ -11,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
+from apps.common.database import SharedLock
 from apps.common.errors import Refused
 from apps.common.formats import whole_list
 from apps.common.gateway import gateway
@@ -31,6 +35,7 @@ from volcano_core.objects.queues import queue_id
 
 _UID = OpenApiParameter("uid", description="Picks an earlier job of the same name instead of the latest.")
 _command = extend_schema(request=None, responses={202: None})
+_backlog = SharedLock("backlog")
 
 
 class JobManifest(Wire):
@@ -47,7 +52,7 @@ class StoredJob(JobManifest):
 
 class JobFilter(FilterSet):  # type: ignore[misc]
     search = django_filters.CharFilter(
-        method="containing", help_text="In the name, namespace, queue or submitter."
+        method="containing", max_length=253, help_text="In the name, namespace, queue or submitter."
     )
     phase = django_filters.ChoiceFilter(choices=[(phase.value, phase.value) for phase in jobs.JobPhase])
     queue = django_filters.CharFilter(method="beneath", help_text="A queue's id; covers its subtree.")
@@ -86,11 +91,20 @@ class JobViewSet(ManifestViewSet):
     def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
         admitted = admit_job_of(self.access, self.namespace, manifest, old)
         if old is None:
-            queue = queue_id(admitted["spec"]["queue"], self.namespace)
-            full = check_backlog(queue, self.access.username, gateway().queues, _waiting)
-            if full:
-                raise Refused(429, "spec.queue", full)
+            self._take_place_in(queue_id(admitted["spec"]["queue"], self.namespace))
         return admitted
+
+    def create(self, request: Request, **path: str) -> Response:
+        with ExitStack() as self._until_stored:
+            return super().create(request, **path)
+
+    def _take_place_in(self, queue: str) -> None:
+        """Under a limit submissions go one at a time, or several would count the same free place."""
+        check = partial(check_backlog, queue, self.access.username, gateway().queues)
+        if check(lambda *_: sys.maxsize):
+            self._until_stored.enter_context(_backlog.held())
+            if full := check(_waiting):
+                raise Refused(429, "spec.queue", full)
 
     def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> list[Manifest]:
         decoded = [msgspec.json.decode(document, type=jobs.Job) for document, _ in documents]

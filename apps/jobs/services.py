@@ -33,7 +33,8 @@ _ACTIONS = {
 def admit_job_of(access: Access, namespace: str, manifest: Manifest, old: Manifest | None = None) -> Manifest:
     seat = access.require(WRITERS, namespace)
     # Before admission, whose refusals would tell of other tenants' queues.
-    if seat and (queue := _queue(manifest, namespace)) != (old and _queue(old, namespace)):
+    changed = old is None or manifest.get("spec") != old.get("spec")
+    if seat and changed and (queue := _queue(manifest, namespace)):
         require_grant(seat, namespace, queue, "spec.queue")
     admitted = admit_job(
         manifest,
@@ -81,7 +82,9 @@ def command_job(access: Access, namespace: str, name: str, verb: str) -> None:
     send_command(access.username, JOB, job.metadata, verb, action)
 
 
-def _queue(manifest: Manifest, namespace: str) -> str:
+def _queue(manifest: Manifest, namespace: str) -> str | None:
+    """None if the manifest is too malformed to say, which admission refuses."""
     spec = manifest.get("spec")
-    named = spec.get("queue") if isinstance(spec, dict) else None
-    return queue_id(str(named or gateway().default_queue), namespace)
+    if not (isinstance(spec, dict) and isinstance(spec.get("queue"), str | None)):
+        return None
+    return queue_id(spec.get("queue") or gateway().default_queue, namespace)

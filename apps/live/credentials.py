@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.auth import get_user
@@ -27,7 +26,7 @@ class Credentials:
             return cls(token=token.strip().encode())
         # A browser sends its cookies whichever site opened the socket.
         origin = headers.get("origin", "")
-        if origin and origin != settings.PUBLIC_URL and urlsplit(origin).netloc != headers.get("host"):
+        if origin and origin != settings.PUBLIC_URL and origin.partition("://")[2] != headers.get("host"):
             return cls()
         return cls(session=parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, ""))
 

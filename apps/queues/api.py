@@ -14,7 +14,7 @@ from apps.common.gateway import gateway
 from apps.common.mirror import readable
 from apps.common.views import IN_NAMESPACE, ManifestViewSet, describe
 from apps.queues.models import Queue
-from apps.queues.services import require_grant
+from apps.queues.services import require_grant, require_modesty
 from apps.tenants.access import RestrictedViewSet
 from apps.tenants.models import Role
 from volcano_core.admission.errors import FieldError, Invalid, convert
@@ -119,11 +119,14 @@ class NamespaceQueueViewSet(_AnyQueueViewSet):
     queryset = Queue.live()
 
     def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
-        if seat := self.access.require(self.writers, self.namespace):
-            parent = self._parent(manifest)
-            if old is None or parent != self._parent(old):
-                require_grant(seat, self.namespace, parent, "spec.parent")
-        return super().admit(manifest, old)
+        seat = self.access.require(self.writers, self.namespace)
+        if seat and (old is None or manifest.get("spec") != old.get("spec")):
+            require_grant(seat, self.namespace, self._parent(manifest), "spec.parent")
+        admitted = super().admit(manifest, old)
+        if seat:
+            before = convert(old, queues.NamespaceQueue) if old else None
+            require_modesty(seat, convert(admitted, queues.NamespaceQueue), before)
+        return admitted
 
     def _parent(self, manifest: Manifest) -> str:
         spec = manifest.get("spec")

@@ -1,16 +1,28 @@
 """The one permission check. REST, the WebSocket and explanations all read through `Access.restrict`."""
 
 from dataclasses import dataclass
+from datetime import UTC
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from rest_framework import viewsets
 from rest_framework.exceptions import NotFound, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
 
-from apps.tenants.models import Member, Role, Seat
+from apps.tenants.models import Member, OwnedNamespace, Role, Seat, Tenant
+from volcano_core.admission.errors import FieldError, refuse
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
+
+# Every request runs this, and the ORM takes several times as long to write it as the database to answer.
+_SEATS = (
+    f"SELECT tenant.*, seat.role, owned.name AS namespace, owned.since FROM {Member._meta.db_table} seat "
+    f"JOIN {Tenant._meta.db_table} tenant ON tenant.id = seat.tenant_id "
+    f"LEFT JOIN {OwnedNamespace._meta.db_table} owned ON owned.tenant_id = tenant.id "
+    "WHERE seat.user_id = %s ORDER BY seat.id, owned.name"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,19 +69,31 @@ class Access:
 
 
 def seats_of(user: Any) -> tuple[Seat, ...]:
-    """In one query, since every request asks: a row for each namespace of each of the user's tenants."""
-    rows = Member.objects.filter(user=user).select_related("tenant")
-    owned = {column: F(f"tenant__owned_namespaces__{column}") for column in ("name", "since")}
+    rows: Any = Tenant.objects.raw(_SEATS, [user.pk])  # One for each namespace of each tenant.
     seats: dict[int, Seat] = {}
-    for member in rows.annotate(namespace=owned["name"], since=owned["since"]).order_by("id", "namespace"):
-        seat = seats.setdefault(member.pk, Seat(member.tenant, Role(member.role), {}))
-        if member.namespace:
-            seat.owned_since[member.namespace] = member.since
+    for row in rows:
+        seat = seats.setdefault(row.pk, Seat(row, Role(row.role), {}))
+        if row.namespace:
+            seat.owned_since[row.namespace] = row.since.replace(tzinfo=row.since.tzinfo or UTC)
     return tuple(seats.values())
 
 
 class RestrictedViewSet(viewsets.GenericViewSet[Any]):
     """The base of every endpoint."""
+
+    metadata_class = None  # The schema describes them; OPTIONS does not.
+    change_parameters: ClassVar[dict[str, tuple[str, ...]]] = {}  # By action.
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """To ignore a `dryRun` or a `uid` would be to make a change that was not meant."""
+        super().initial(request, *args, **kwargs)
+        if request.method not in SAFE_METHODS and self.action:
+            known = self.change_parameters.get(self.action, ())
+            refuse(
+                FieldError(name[:100], "is not a parameter of this request")
+                for name in request.query_params
+                if name not in known
+            )
 
     @cached_property
     def access(self) -> Access:

@@ -4,9 +4,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import DatabaseError
+from django.db import DatabaseError, connection
 from django.utils import timezone
 from knox.auth import TokenAuthentication
+from knox.crypto import hash_token
 from knox.models import AuthToken
 from rest_framework.exceptions import AuthenticationFailed
 
@@ -15,24 +16,24 @@ from apps.tenants.audit import audited
 DEFAULT_TOKEN_DAYS = 90
 MAX_TOKEN_DAYS = 3650
 
+# Plain SQL, because every request runs it.
+_HOLDER = (
+    f"SELECT holder.* FROM {AuthToken._meta.db_table} token "
+    f"JOIN {User._meta.db_table} holder ON holder.id = token.user_id "
+    "WHERE token.digest = %s AND token.expiry > %s AND holder.is_active"
+)
+
 
 class BearerAuthentication(TokenAuthentication):  # type: ignore[misc]
     def authenticate_credentials(self, token: bytes) -> Any:
-        if not token.isalnum():  # knox would fail on bytes that are not text.
-            raise AuthenticationFailed("Invalid token.")
-        return super().authenticate_credentials(token)
-
-    def _cleanup_token(self, auth_token: Any) -> bool:
-        """Whether it has expired. knox would also sweep the user's other tokens, on every request."""
-        return bool(auth_token.expiry and auth_token.expiry < timezone.now())
+        if user := token_user(token):
+            return user, None
+        raise AuthenticationFailed("Invalid token.")
 
 
 def token_user(token: bytes) -> User | None:
-    try:
-        user: User = BearerAuthentication().authenticate_credentials(token)[0]
-    except AuthenticationFailed:
-        return None
-    return user
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    return next(iter(User.objects.raw(_HOLDER, [hash_token(token.decode("latin-1")), now])), None)
 
 
 def is_administrator(token: str) -> bool:

@@ -2,6 +2,7 @@ from typing import Any
 
 import msgspec
 from rest_framework import serializers
+from rest_framework.fields import empty
 
 from apps.tenants.authentication import DEFAULT_TOKEN_DAYS, MAX_TOKEN_DAYS
 from apps.tenants.models import AuditEntry, Role
@@ -35,12 +36,18 @@ class _Names(serializers.ListField):
 
 
 class _Strict(serializers.Serializer[Any]):
-    """A misspelt field is refused instead of being dropped."""
+    """A misspelt field is refused instead of being dropped. In a merge patch, null means the default."""
 
     def to_internal_value(self, data: Any) -> Any:
         if unknown := [key for key in data if key not in self.fields][:10]:
             raise serializers.ValidationError({key[:100]: ["unknown field"] for key in unknown})
-        return super().to_internal_value(data)
+        return super().to_internal_value({key: self._or_default(key, value) for key, value in data.items()})
+
+    def _or_default(self, key: str, value: Any) -> Any:
+        default = self.fields[key].default
+        if value is not None or default is empty:
+            return value
+        return default() if callable(default) else default
 
 
 class TenantSerializer(_Strict):

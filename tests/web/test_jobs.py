@@ -1,12 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 import yaml
 from django.utils import timezone
 
+from apps.common.database import borrowed_connection
 from apps.jobs.models import Job
 from apps.jobs.tasks import forget_old_jobs
 from apps.tenants.models import AuditEntry, Tenant
+from tests.web.harness import Caller
 from tests.web.manifests import job
 from volcano_core.objects.insight import Explanation, Reason
 from volcano_core.objects.kinds import JOB, POD, POD_GROUP
@@ -265,3 +268,48 @@ def test_a_full_backlog_refuses_the_next_job(teams, member, limit, another):
     assert member.post(JOBS, job("first")).status_code == 201
     assert fields(member.post(JOBS, job("second"))) == (429, ["spec.queue"])
     assert teams["admin"].post(JOBS, job("third")).status_code == another
+
+
+def test_submissions_that_come_together_do_not_pass_the_backlog_limit(teams, member):
+    teams.admin.patch("queues/vision/", {"spec": {"limits": {"maxQueuedJobs": 2}}})
+
+    @borrowed_connection()
+    def submit(index):
+        return Caller(member.token).post(JOBS, job(f"job-{index}")).status_code
+
+    with ThreadPoolExecutor(6) as threads:
+        assert sorted(threads.map(submit, range(6))) == [201] * 2 + [429] * 4
+
+
+def test_a_parameter_that_a_change_does_not_take_stops_it(teams, member):
+    member.post(JOBS, job())
+    assert fields(member.delete(f"{TRAIN}?dryRun=true")) == (400, ["dryRun"])
+    assert fields(member.delete(f"{TRAIN}?uid=an-earlier-one")) == (400, ["uid"])
+    assert fields(member.patch(f"{TRAIN}?dryRun=true", {})) == (400, ["dryRun"])
+    assert fields(member.post(f"{JOBS}?dryrun=true", job("other"))) == (400, ["dryrun"])
+    assert fields(teams.admin.delete("tenants/vision/?dryRun=true")) == (400, ["dryRun"])
+    assert member.names("jobs/?deleted=false") == ["train"]
+
+
+def test_a_job_in_a_queue_that_is_no_longer_granted_can_end_but_not_grow(teams, member):
+    member.post(JOBS, job())
+    teams.admin.patch("tenants/vision/", {"queues": None})
+    assert fields(member.patch(TRAIN, {"spec": job(replicas=50)["spec"]})) == (403, ["spec.queue"])
+    assert member.patch(TRAIN, {"metadata": {"labels": {"a": "b"}}}).status_code == 200
+    assert member.delete(TRAIN).status_code == 204
+
+
+def test_odd_requests_get_the_error_format(member):
+    member.post(JOBS, job())
+    cases = [
+        ("POST", JOBS, job(), 409, ["metadata.name"]),
+        ("POST", JOBS, job("a") | {"spec": 7}, 400, ["spec"]),
+        ("POST", JOBS, job("a", queue=["training"]), 400, ["spec.queue"]),
+        ("POST", JOBS, {"metadata": {"name": "a"}}, 400, ["spec.tasks"]),
+        ("GET", "jobs/?cursor=zz", None, 400, ["cursor"]),
+        ("GET", "tokens/?cursor=cD14", None, 400, ["cursor"]),
+        ("GET", f"jobs/?search={'a' * 60_000}", None, 400, ["search"]),
+        ("GET", f"jobs/?{'a=1&' * 2000}", None, 400, []),
+        ("OPTIONS", JOBS, None, 405, []),
+    ]
+    assert [fields(member.request(*case[:3])) for case in cases] == [case[3:] for case in cases]

@@ -65,6 +65,9 @@ def test_only_credentials_open_a_socket_and_a_cookie_only_from_our_own_pages(url
     cookie = f"{settings.SESSION_COOKIE_NAME}={client.session.session_key}"
     with open_socket(url, Cookie=cookie, Origin=url) as socket:
         assert receive_until(socket, "quotas")[-1]["results"]
-    for headers in ({}, {"token": "0" * 64}, {"Cookie": cookie, "Origin": "https://elsewhere.example"}):
+    foreign = [
+        {"Cookie": cookie, "Origin": origin} for origin in ("https://elsewhere.example", "null", "http://[")
+    ]
+    for headers in ({}, {"token": "0" * 64}, *foreign):
         with pytest.raises(InvalidStatus, match="403"), open_socket(url, **headers):
             pass

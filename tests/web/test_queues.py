@@ -1,5 +1,8 @@
 import json
 
+import pytest
+from django.db import connection
+
 from apps.queues.models import Queue
 from tests.web.manifests import job, queue
 from volcano_core.objects.insight import NamespaceFigures, QueueFigures, Report
@@ -147,3 +150,63 @@ def test_the_report_is_filtered_for_each_caller(teams):
     }
     whole = teams.admin.get("overview/").json()
     assert (whole["nodes"], whole["used"], whole["jobs"]) == (2, {GPU: 3}, {"Pending": 2})
+
+
+OWN = "namespaces/vision/queues/"
+GUARANTEED = {"guarantee": {"resource": {GPU: 2}}}
+
+
+@pytest.fixture
+def pool(teams):
+    """`shared` deserves GPUs and guarantees none. Returns a way to add a NamespaceQueue of vision."""
+    spec = {"allowedNamespaces": ["vision", "speech"], "deserved": {GPU: 8}}
+    teams.admin.patch("queues/shared/", {"spec": spec})
+
+    def add(name, parent="cluster/shared", by="vision-manager", **spec):
+        return teams[by].post(OWN, queue(name, "NamespaceQueue", parent=parent, **spec))
+
+    return add
+
+
+def test_a_tenant_cannot_put_itself_first_in_a_shared_queue(teams, pool):
+    manager = teams["vision-manager"]
+    assert refusal(pool("a", priority=9)) == (403, "spec.priority")
+    assert refusal(pool("a", **GUARANTEED)) == (403, f"spec.guarantee.resource[{GPU}]")
+    assert refusal(pool("a", deserved={"cpu": 1})) == (403, "spec.deserved[cpu]")
+    assert pool("a", deserved={GPU: 4}).status_code == 201
+
+    assert refusal(pool("b", "a", **GUARANTEED)) == (403, f"spec.guarantee.resource[{GPU}]")
+    assert pool("b", "a", priority=9, deserved={GPU: 4}).status_code == 201
+    assert refusal(manager.patch(f"{OWN}a/", {"spec": {"deserved": None}})) == (403, f"spec.deserved[{GPU}]")
+    assert refusal(manager.patch(f"{OWN}b/", {"spec": {"parent": "cluster/shared"}})) == (
+        403,
+        "spec.priority",
+    )
+
+
+def test_what_an_administrator_gave_may_be_kept_but_not_raised(teams, pool):
+    assert pool("a", by="admin", priority=5, **GUARANTEED).status_code == 201
+    patch = teams["vision-manager"].patch
+    assert patch(f"{OWN}a/", {"spec": {"capability": {GPU: 6}}}).status_code == 200
+    assert refusal(patch(f"{OWN}a/", {"spec": {"priority": 6}})) == (403, "spec.priority")
+
+
+def test_a_tenant_divides_a_queue_of_its_own_as_it_likes(teams, pool):
+    teams.admin.patch("queues/training/", {"spec": {"allowedNamespaces": ["vision"]}})
+    assert pool("a", "cluster/training", priority=9, **GUARANTEED).status_code == 201
+
+
+def test_a_namespace_queue_does_not_outlast_the_grant_above_it(teams, pool):
+    assert pool("a").status_code == 201
+    teams.admin.patch("tenants/vision/", {"queues": ["vision"]})
+    submitted = teams["vision-member"].post("namespaces/vision/jobs/", job(queue="namespace/a"))
+    assert refusal(submitted) == (403, "spec.queue")
+    assert refusal(pool("b", "a")) == (403, "spec.parent")
+    assert teams["vision-manager"].delete(f"{OWN}a/").status_code == 204
+
+
+def test_a_cursor_that_holds_a_nul_is_not_a_server_error(world):
+    # SQLite takes it for a position; PostgreSQL refuses it.
+    assert world.admin.get("queues/?cursor=cD0A").status_code == (
+        200 if connection.vendor == "sqlite" else 400
+    )
