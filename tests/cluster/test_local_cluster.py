@@ -1,7 +1,10 @@
 import asyncio
+import json
 import os
+import ssl
 import subprocess
 import sys
+import urllib.request
 from functools import partial
 from pathlib import Path
 
@@ -42,10 +45,24 @@ def test_a_local_cluster_admits_runs_and_collects_a_job_and_stops_cleanly():
             server.wait_until(lambda: server.log_tail().endswith("/kubeconfig\n"))
             kubeconfig = Path(server.log_tail().splitlines()[-1])
             asyncio.run(exercise(KubernetesCluster(kubeconfig)))
+            assert first_event(kubeconfig, "/apis/scheduling.volcano.sh/v1beta1/queues") == "ADDED"
             second = subprocess.run(COMMAND, env=env, capture_output=True, text=True)
             assert (second.returncode, second.stdout) == (1, "")
             assert "already running" in second.stderr
             assert server.stop() == 0
+
+
+def first_event(kubeconfig, path):
+    """Of a watch that names no resourceVersion, as the watches of generated Go clients do."""
+    access = json.loads(kubeconfig.read_text())
+    cluster, token = access["clusters"][0]["cluster"], access["users"][0]["user"]["token"]
+    trust = urllib.request.HTTPSHandler(
+        context=ssl.create_default_context(cafile=cluster["certificate-authority"])
+    )
+    url, headers = f"{cluster['server']}{path}?watch=true", {"Authorization": f"Bearer {token}"}
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust)
+    with opener.open(urllib.request.Request(url, headers=headers), timeout=30) as events:
+        return json.loads(events.readline())["type"]
 
 
 async def exercise(cluster):
