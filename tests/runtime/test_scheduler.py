@@ -237,13 +237,14 @@ async def test_a_borrowed_gpu_model_is_taken_back_and_the_owner_is_told(site):
 async def test_a_priority_preempts_where_the_configuration_says_so(site):
     await site.configure(volcano_scheduler=HELM.replace("enqueue, allocate", "allocate, preempt"))
     await create(site.cluster, kinds.PRIORITY_CLASS, "", site.own("high"), value=100)
-    await site.start()
+    scheduler = await site.start()
     await site.node("n", cpu=4)
     await site.run("low", 4, minAvailable=1)
     await site.status("Running", "low", running=4)
     await site.run("high", 2, priorityClassName=site.own("high"))
     await site.status("Running", "high", running=2)
     await site.status("Running", "low", running=2, pending=2)
+    assert (await samples(scheduler))["volcano_total_preemption_attempts",] == 1
 
 
 async def test_a_namespace_queue_is_served_within_its_parent(site):

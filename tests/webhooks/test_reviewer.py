@@ -5,11 +5,11 @@ import json
 import pytest
 
 from tests.jobs.builders import job
-from tests.support.cluster import create
+from tests.support.cluster import create, running
 from volcano_core.admission.webhooks.catalogue import WEBHOOKS
 from volcano_core.admission.webhooks.review import Request
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.objects.kinds import NAMESPACE, QUEUE
+from volcano_core.objects.kinds import CONFIG_MAP, JOB, NAMESPACE, QUEUE
 from volcano_core.objects.names import QUEUE_NAME
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Watches
@@ -24,9 +24,9 @@ async def cluster():
     await sandbox.close()
 
 
-def reviewer(cluster, **options):
-    """Its watches never run, so they know nothing."""
-    made = Reviewer(cluster, Watches(cluster), ReviewerOptions(**options))
+def reviewer(cluster, watches=None, **options):
+    """Unless they are given, its watches never run, so they know nothing."""
+    made = Reviewer(cluster, watches or Watches(cluster), ReviewerOptions(**options))
 
     async def review(path, manifest):
         request = Request("1", "CREATE", "ns", object=manifest)
@@ -47,6 +47,33 @@ async def test_what_the_watches_lack_is_read_afresh(cluster):
         assert (await review("/jobs/validate", job(queue=queue)))["status"]["message"].startswith(
             "spec.queue"
         )
+
+
+async def test_a_queue_may_name_only_a_policy_that_exists(cluster):
+    review = reviewer(cluster)
+
+    async def answer(policy):
+        queue = {"kind": "Queue", "metadata": {"name": "q"}, "spec": {"schedulingPolicy": policy}}
+        return await review("/queues/validate", queue)
+
+    assert (await answer("spread"))["allowed"]
+    assert (await answer("mine"))["status"]["message"].startswith("spec.schedulingPolicy")
+    await create(cluster, NAMESPACE, "", "volcano-system")
+    await create(cluster, CONFIG_MAP, "volcano-system", "volcano-scheduler-configmap", data={"mine.conf": ""})
+    assert (await answer("mine"))["allowed"]
+
+
+async def test_a_full_backlog_refuses_the_next_job(cluster):
+    await create(cluster, NAMESPACE, "", "ns")
+    await create(cluster, QUEUE, "", "short", spec={"limits": {"maxQueuedJobs": 1}})
+    await create(cluster, QUEUE, "", "other", spec={})
+    await create(cluster, JOB, "ns", "first", spec=job(queue="short")["spec"])
+    watches = Watches(cluster)
+    review = reviewer(cluster, watches)
+    async with running(watches.run()):
+        await watches.caught_up.wait()
+        assert "maxQueuedJobs" in (await review("/jobs/validate", job(queue="short")))["status"]["message"]
+        assert (await review("/jobs/validate", job(queue="other")))["allowed"]
 
 
 async def test_the_file_is_read_again_and_a_broken_one_changes_nothing(cluster, tmp_path):

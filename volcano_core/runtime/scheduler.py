@@ -27,7 +27,12 @@ from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
-from volcano_core.runtime.scheduler_sources import follow_config_map, follow_files, read_files
+from volcano_core.runtime.scheduler_sources import (
+    DEFAULT_CONFIG_MAP,
+    follow_config_map,
+    follow_files,
+    read_files,
+)
 from volcano_core.runtime.scheduler_writes import USAGE_KEY, Applier, Term
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
@@ -45,7 +50,7 @@ _STEP_SECONDS = 0.02
 _BURST_SECONDS = 0.5
 _ANSWER_SECONDS = 10
 _RECOVERY_SECONDS = 1.0
-_USUAL_CONFIG_MAP = "volcano-system/volcano-scheduler-configmap"  # The only one that need not exist.
+_USUAL_CONFIG_MAP = DEFAULT_CONFIG_MAP  # The only one that need not exist.
 
 
 @dataclass(frozen=True, slots=True)

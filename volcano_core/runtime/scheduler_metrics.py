@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 from prometheus_client import Counter, Gauge, Histogram
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, UnknownMetricFamily
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector, CollectorRegistry
 
+from volcano_core.engine.configuration import PREEMPTING
 from volcano_core.engine.decisions import BindPod, Cycle, EvictPod
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.gangs import Status
@@ -53,6 +54,7 @@ class SchedulerMetrics(Collector):
         self._evictions = Counter(
             "volcano_eviction_transactions", "Decisions to evict.", ["action"], registry=registry
         )
+        self._preemptions = 0
         self._victims = Gauge(
             "volcano_pod_preemption_victims", "Pods in the latest eviction.", registry=registry
         )
@@ -67,6 +69,7 @@ class SchedulerMetrics(Collector):
             self._attempts.labels(result).inc(count)
         for action, count in cycle.evictions.items():
             self._evictions.labels(action).inc(count)
+            self._preemptions += count * (action in PREEMPTING)
             self._victims.set(sum(isinstance(each, EvictPod) for each in cycle.decisions))
         for decision in cycle.decisions:
             if isinstance(decision, BindPod):
@@ -81,6 +84,10 @@ class SchedulerMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from self._registry.collect()
+        # Not a Counter, whose name would have to end in _total.
+        yield UnknownMetricFamily(
+            "volcano_total_preemption_attempts", "Decisions to preempt.", self._preemptions
+        )
         families: dict[str, Metric] = {}
         for name, labels, value in self._read_gauges():
             if name not in families:

@@ -166,6 +166,8 @@ class Process:
             trusted_users=options.trusted_users,
             conf_file=options.admission_conf,
             configmap=options.admission_configmap,
+            scheduler_conf=options.scheduler_conf,
+            scheduler_configmap=options.scheduler_configmap,
         )
         watches = Watches(cluster)  # Their own, so that they do not wait for every pod to be listed.
         reviewer = Reviewer(cluster, watches, settings)

@@ -37,6 +37,8 @@ def mutate_job(request: Request, context: Context) -> Manifest:
 
 def validate_job(request: Request, context: Context) -> Warnings:
     check_submitter(request, context)
+    if context.full_backlog:
+        raise Invalid([FieldError("spec.queue", context.full_backlog)])
     return review_job(
         request.manifest,
         queues=context.queues,
@@ -80,7 +82,9 @@ def mutate_queue(request: Request, _context: Context) -> Manifest:
 def validate_queue(request: Request, context: Context) -> Warnings:
     """Either kind."""
     if request.operation != "DELETE":
-        admit_queue(request.manifest, queues=context.queues, old=request.old_object)
+        admit_queue(
+            request.manifest, queues=context.queues, old=request.old_object, policies=context.policies
+        )
         return ()
     queue: AnyQueue = convert(request.manifest, (NAMESPACE_QUEUE if request.namespace else QUEUE).type)
     namespace = context.namespaces.get(("", request.namespace))

@@ -50,6 +50,8 @@ class Context:
     trusted_users: Collection[str] = ()  # Those who may name another as the submitter.
     scheduler_names: Sequence[str] = ("volcano",)
     default_queue: str = DEFAULT_QUEUE
+    policies: Collection[str] | None = None  # The scheduling policies that exist, if that is known.
+    full_backlog: str | None = None  # Why the queue of the Job under review takes no more.
 
 
 # A mutation returns the changed object, and leaves refusing to the validation: the schema and other

@@ -1,4 +1,4 @@
-"""Keeps the jobs that controllers make within their queues' limits on waiting jobs."""
+"""Counts the waiting jobs, to keep new ones within their queues' limits."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -37,6 +37,9 @@ class Backlogs:
         else:
             self._move((about["namespace"], about["name"]), line)
         return full
+
+    def refusal(self, queue: str, submitter: str) -> str | None:
+        return self._refusal((queue, submitter), self._counts)
 
     def release(self, key: Key) -> None:
         """For a job that could not be created."""

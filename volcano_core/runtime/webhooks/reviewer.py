@@ -1,5 +1,6 @@
 """Answers reviews from the watches, and asks the API server where a watch may only be behind."""
 
+import asyncio
 import logging
 from collections import ChainMap
 from collections.abc import Sequence
@@ -12,9 +13,10 @@ import msgspec
 from volcano_core.admission.errors import Invalid
 from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
 from volcano_core.admission.resource_groups import ResourceGroup, read_resource_groups
-from volcano_core.admission.webhooks.catalogue import Webhook
+from volcano_core.admission.webhooks.catalogue import Validating, Webhook
 from volcano_core.admission.webhooks.review import Context, Request, refused
 from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
+from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import (
     CONFIG_MAP,
     JOB,
@@ -27,8 +29,11 @@ from volcano_core.objects.kinds import (
 )
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.meta import Object
-from volcano_core.objects.queues import AnyQueue, queue_id
+from volcano_core.objects.names import SUBMITTER
+from volcano_core.objects.queues import AnyQueue, Queue, policy_name, queue_id
 from volcano_core.objects.writes import Create
+from volcano_core.runtime.job_makers.backlogs import Backlogs
+from volcano_core.runtime.scheduler_sources import DEFAULT_CONFIG_MAP, policy_names
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.webhooks.files import Reloaded
@@ -49,6 +54,8 @@ class ReviewerOptions:
     trusted_users: Sequence[str] = ()  # Beside the one that this process is.
     conf_file: Path | None = None
     configmap: str = "volcano-system/volcano-admission-configmap"  # NAMESPACE/NAME[:KEY]
+    scheduler_conf: Path | None = None
+    scheduler_configmap: str = DEFAULT_CONFIG_MAP
 
 
 class Reviewer:
@@ -56,7 +63,10 @@ class Reviewer:
 
     def __init__(self, cluster: Cluster, watches: Watches, options: ReviewerOptions) -> None:
         self._cluster = cluster
+        self._options = options
+        self._backlogs = _LazyBacklogs(cluster)
         self._queues: dict[str, AnyQueue] = {}
+        self._limited: set[str] = set()  # The queues that limit their waiting jobs.
         for kind in _QUEUE_KINDS:
             watches.subscribe(kind, self._on_queues)
         self._context = Context(
@@ -85,6 +95,8 @@ class Reviewer:
             context = replace(context, resource_groups=self._file.current())
         elif webhook.kind in (JOB, POD_GROUP) and ("", request.namespace) not in context.namespaces:
             context = await self._with_namespace(context, request.namespace)
+        if isinstance(webhook, Validating) and request.operation != "DELETE":
+            context = await self._with_limits(context, webhook, request)
         try:
             return webhook.answer(request, context)
         except Invalid as invalid:
@@ -97,6 +109,24 @@ class Reviewer:
         except ClusterError as error:
             logger.warning("Refusing by the watched queues, since they cannot be read again: %s", error)
         return refused(request, refusal)
+
+    async def _with_limits(self, context: Context, webhook: Webhook, request: Request) -> Context:
+        """What cannot be read is left to the validation, or to the scheduler, to report."""
+        with suppress(msgspec.ValidationError, ClusterError):
+            if webhook.kind in _QUEUE_KINDS and policy_name(msgspec.convert(request.manifest, Queue)):
+                options = self._options
+                names = await policy_names(self._cluster, options.scheduler_conf, options.scheduler_configmap)
+                return replace(context, policies=names)
+            if webhook.kind is JOB and request.operation == "CREATE" and self._limited:
+                job = msgspec.convert(request.manifest, Job)
+                # A CronJob's or a flow's controller has taken a place for its job already.
+                if not (job.metadata.controller and request.user_info.username in context.trusted_users):
+                    line = (
+                        queue_id(job.spec.queue, request.namespace),
+                        job.metadata.annotations.get(SUBMITTER, ""),
+                    )
+                    return replace(context, full_backlog=(await self._backlogs.get()).refusal(*line))
+        return context
 
     async def _with_namespace(self, context: Context, name: str) -> Context:
         if is_dns_label(name):
@@ -138,10 +168,14 @@ class Reviewer:
 
     def _on_queues(self, updates: Sequence[Update[AnyQueue]]) -> None:
         for update in updates:
+            queue, limits = update.object, update.object.spec.limits
+            self._limited.discard(queue.id)
             if update.deleted:
-                self._queues.pop(update.object.id, None)
-            else:
-                self._queues[update.object.id] = update.object
+                self._queues.pop(queue.id, None)
+                continue
+            self._queues[queue.id] = queue
+            if (limits.max_queued_jobs, limits.max_queued_jobs_per_submitter) != (None, None):
+                self._limited.add(queue.id)
 
     def _on_config_map(self, updates: list[Update[ConfigMap]]) -> None:
         last = updates[-1]
@@ -153,6 +187,20 @@ class Reviewer:
             logger.warning("Keeping the last good version of %s: %s", self._key, invalid)
         else:
             self._context = replace(self._context, resource_groups=groups)
+
+
+class _LazyBacklogs:
+    """Watching every Job has its cost, so it starts only once some queue has a limit."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._watches = Watches(cluster)
+        self._backlogs = Backlogs(self._watches)
+        self._running: asyncio.Task[None] | None = None
+
+    async def get(self) -> Backlogs:
+        self._running = self._running or asyncio.create_task(self._watches.run())
+        await self._watches.caught_up.wait()
+        return self._backlogs
 
 
 def _groups_in(file: Path) -> Reloaded[list[ResourceGroup]]:
