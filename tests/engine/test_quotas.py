@@ -606,3 +606,16 @@ def test_a_gang_sleeps_through_pod_ends_that_cannot_make_up_its_quota(conf):
         world.remove(pod)
         turns.append(world.run())
     assert (turns, world.bound("large")) == ([0, 0, 0, 0, 0, 1], 6)
+
+
+@pytest.mark.parametrize("plugin", ["quota", "capacity", {"name": "capacity", "enableHierarchy": True}])
+def test_a_tenants_priority_does_not_outrank_another_queue(plugin):
+    world = Tenants(configuration("allocate", "gang", plugin))
+    world.node("n", 8)
+    world.queue("important", priority=1)
+    world.queue("shared")
+    world.namespace_queue("team/mine", "cluster/shared", priority=99)
+    world.job("tenant", 8, min=1, queue="namespace/mine", namespace="team")
+    world.job("important", 8, min=1, queue="important")
+    world.run()
+    assert world.bound("important", "tenant") == (8, 0)

@@ -16,7 +16,7 @@ from volcano_core.admission.queues import admit_queue, check_submission
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.controllers.queues import QueueAction, queue_command
+from volcano_core.controllers.queues import QueueAction
 from volcano_core.objects.kinds import COMMAND, EVENT, NAMESPACE, NAMESPACE_QUEUE, POD_GROUP, QUEUE
 from volcano_core.objects.writes import Create, Delete, Patch
 from volcano_core.runtime import queue_controller
@@ -80,7 +80,12 @@ class Site:
         )
 
     async def command(self, name, action):
-        await self.cluster.apply(queue_command(await self.get(self[name]), action))
+        about = (await self.get(self[name])).metadata
+        target = {"apiVersion": QUEUE.api_version, "kind": QUEUE.name, "name": about.name, "uid": about.uid}
+        metadata = {"generateName": "command-", "namespace": "default"}
+        await self.cluster.apply(
+            Create(COMMAND, {"metadata": metadata, "action": action.value, "target": target})
+        )
 
     async def commands(self):
         return [raw for raw in await self.cluster.find(COMMAND) if self.prefix.encode() in raw]

@@ -11,7 +11,7 @@ from volcano_core.objects.jobs import Command
 from volcano_core.objects.kinds import COMMAND, QUEUE
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.queues import CLOSED_BY_PARENT, ROOT_QUEUE, AnyQueue, Queue, QueueState
-from volcano_core.objects.writes import Create, Delete, Patch, Write, event
+from volcano_core.objects.writes import Delete, Patch, Write, event
 
 QUEUE_EVENT_SOURCE = "queue-controller"
 # How long a Command waits for a Queue that the watch has not shown yet.
@@ -25,27 +25,6 @@ _SHUT = (QueueState.CLOSING, QueueState.CLOSED)
 class QueueAction(StrEnum):
     OPEN = "OpenQueue"
     CLOSE = "CloseQueue"
-
-
-def queue_command(queue: Queue, action: QueueAction, *, namespace: str = "default") -> Create:
-    """The write that asks the controller, ours or upstream's, to open or close a Queue."""
-    name = queue.metadata.name
-    return Create(
-        COMMAND,
-        {
-            "metadata": {
-                "generateName": f"{name[:40].rstrip('.-')}-{action.lower()}-",
-                "namespace": namespace,
-            },
-            "action": action.value,
-            "target": {
-                "apiVersion": QUEUE.api_version,
-                "kind": QUEUE.name,
-                "name": name,
-                "uid": queue.metadata.uid,
-            },
-        },
-    )
 
 
 def commanded_queue(command: Command) -> str | None:

@@ -109,7 +109,7 @@ class Agenda:
             queue, head = fork.line[0], self.lines[fork.line][0]
             policy = self._policies.of(queue)
             by_priority = quota.leaf_priority_first and policy.orders_queues
-            lead: Rank = (not policy.partly_placed(head), -queue.defined.spec.priority if by_priority else 0)
+            lead: Rank = (not policy.partly_placed(head), -queue.standing if by_priority else 0)
             rank = () if alone else policy.full_job_key(head)
         elif fork.heap:
             lead = fork.heap[0][0]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from volcano_core.objects.quantities import PODS, Resources, largest, summed
+from volcano_core.objects.queues import NamespaceQueue
 from volcano_core.quota.model import (
     AT_ADMISSION,
     Limit,
@@ -45,7 +46,13 @@ class Capacity(QuotaModel):
                 self._deserved[queue] = queue.sponsored(largest(capped, queue.guarantee))
 
     def rank(self, branch: Any, admitting: bool) -> Rank:
-        return (self.share(branch, admitting), self._best_effort(branch), *seniority(branch))
+        # A Queue's priority has been compared already, across the whole tree.
+        among_siblings = (
+            branch.defined.spec.priority
+            if self.hierarchical and isinstance(branch.defined, NamespaceQueue)
+            else 0
+        )
+        return (-among_siblings, self.share(branch, admitting), self._best_effort(branch), *seniority(branch))
 
     def share(self, queue: QuotaQueue, admitting: bool = False) -> float:
         return 1.0 if self._best_effort(queue) else super().share(queue, admitting)

@@ -71,7 +71,8 @@ class QuotaModel:
         return queue.path[-2::-1] or (queue,) if self.hierarchical else (queue,)
 
     def rank(self, branch: Any, admitting: bool) -> Rank:
-        return (-branch.defined.spec.priority, self.share(branch, admitting), *seniority(branch))
+        priority = branch.defined.spec.priority if self.hierarchical else branch.standing
+        return (-priority, self.share(branch, admitting), *seniority(branch))
 
     def share(self, queue: QuotaQueue, admitting: bool = False) -> float:
         """Admission counts what is admitted already, or the first queue would take all there is."""

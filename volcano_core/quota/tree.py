@@ -124,6 +124,11 @@ class QuotaQueue:
         sponsor = self.sponsor
         return {name: n for name, n in amounts.items() if name in sponsor.backed} if sponsor else amounts
 
+    @property
+    def standing(self) -> int:
+        """Its priority against queues elsewhere in the tree. A tenant's queue has that of its Queue."""
+        return next(each.defined.spec.priority for each in self.path if isinstance(each.defined, Queue))
+
     def subtree(self) -> Iterator["QuotaQueue"]:
         yield self
         for child in self.children:

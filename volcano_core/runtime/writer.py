@@ -20,7 +20,8 @@ NOT_LEADING = ClusterError(409, "NotLeading", "this process does not hold the Le
 _URGENT_CONNECTIONS = 64
 _BACKGROUND_CONNECTIONS = 16
 _SATURATED = 8  # With this many urgent writes under way, the others wait…
-_PATIENCE_SECONDS = 20.0  # …but no longer than this.
+_LULL_SECONDS = 0.15  # …and for this long after, since a burst has gaps…
+_PATIENCE_SECONDS = 20.0  # …but no longer than this in all.
 _MAX_WAITING_EVENTS = 200_000
 _MAX_RETRY_SECONDS = 5.0
 
@@ -53,6 +54,8 @@ class Writer:
         self._lanes: list[OrderedDict[Hashable, _Series]] = [OrderedDict() for _ in Lane]
         self._in_flight: dict[Hashable, _Series | None] = {}  # With the series that waits for each.
         self._active = [0 for _ in Lane]
+        self._saturated_until = 0.0
+        self._recheck: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     def submit(
@@ -86,6 +89,8 @@ class Writer:
     async def close(self, grace_seconds: float = 3.0) -> None:
         """Sends what it can in the time given."""
         deadline = time.monotonic() + grace_seconds
+        self._saturated_until = 0.0
+        self._dispatch()
         while self._tasks and (left := deadline - time.monotonic()) > 0:
             await asyncio.wait(self._tasks, timeout=left)
         for task in self._tasks:
@@ -104,18 +109,23 @@ class Writer:
 
     def _take(self) -> tuple[Hashable, _Series] | None:
         urgent, *background = self._lanes
+        if self._active[Lane.URGENT] >= _SATURATED:
+            self._saturated_until = time.monotonic() + _LULL_SECONDS
         if urgent and self._active[Lane.URGENT] < _URGENT_CONNECTIONS:
             return self._start(urgent)
         if self._active[Lane.STATUS] + self._active[Lane.EVENT] >= _BACKGROUND_CONNECTIONS:
             return None
-        overdue = time.monotonic() - _PATIENCE_SECONDS
+        now = time.monotonic()
+        overdue = now - _PATIENCE_SECONDS
         for waiting in reversed(background):
             if waiting and next(iter(waiting.values())).since < overdue:
                 return self._start(waiting)
-        if self._active[Lane.URGENT] < _SATURATED:
+        if now >= self._saturated_until:
             for waiting in background:
                 if waiting:
                     return self._start(waiting)
+        elif any(background) and not self._recheck:
+            self._recheck = asyncio.get_running_loop().call_later(_LULL_SECONDS, self._after_lull)
         return None
 
     def _start(self, waiting: OrderedDict[Hashable, _Series]) -> tuple[Hashable, _Series]:
@@ -123,6 +133,10 @@ class Writer:
         self._in_flight[key] = None
         self._active[series.lane] += 1
         return key, series
+
+    def _after_lull(self) -> None:
+        self._recheck = None
+        self._dispatch()
 
     def _dispatch(self) -> None:
         while taken := self._take():

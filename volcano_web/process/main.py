@@ -45,6 +45,7 @@ def _set_up_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
     for package in ("apps", "volcano_core", "volcano_web"):
         logging.getLogger(package).setLevel(environment.setting("LOG_LEVEL").upper() or logging.INFO)
+    logging.getLogger("django.security.DisallowedHost").setLevel(logging.CRITICAL)
     logging.getLogger("django.request").setLevel(logging.ERROR)  # A 4xx is the client's news, not ours.
 
 

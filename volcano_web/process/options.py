@@ -82,11 +82,12 @@ def parse_options(arguments: list[str]) -> Options:
     add(
         "--scheduler-name",
         dest="scheduler_names",
+        type=_name,
         action="append",
         metavar="NAME",
         help="schedule the pods that name this; may be repeated (default: volcano)",
     )
-    add("--default-queue", default="default", metavar="NAME", help="for work that names no queue")
+    add("--default-queue", type=_name, default="default", metavar="NAME", help="for work that names no queue")
     add(
         "--node-selector",
         type=_node_label,
@@ -96,6 +97,7 @@ def parse_options(arguments: list[str]) -> Options:
     )
     add(
         "--gpu-model-label",
+        type=_name,
         default="nvidia.com/gpu.product",
         metavar="KEY",
         help="the node label that names the GPU model (default: %(default)s)",
@@ -150,6 +152,12 @@ def _components(text: str) -> frozenset[str]:
             problem = "is not available in this version" if name in _UNAVAILABLE else "is not a component"
             raise argparse.ArgumentTypeError(f"{name!r} {problem}; choose from {','.join(COMPONENTS)}")
     return frozenset(names)
+
+
+def _name(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("must not be empty")
+    return text
 
 
 def _file(text: str) -> Path:
