@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.contenders import UPSTREAM_PROGRAMS, Contender
 from benchmarks.trial import Run
-from benchmarks.workloads import backlog, binding, eviction, jobs, large_job, tree, webhooks
+from benchmarks.workloads import backlog, binding, deciding, eviction, jobs, large_job, tree, webhooks
 
 BENCHMARKS = {
     "gangs": binding.gangs,
@@ -20,7 +20,9 @@ BENCHMARKS = {
     "backlog": backlog.latency,
     "tree": tree.against_flat,
     "victims": eviction.victims,
+    "claims": deciding.eviction,
     "large-job": large_job.start,
+    "pod-events": deciding.pod_events,
 }
 
 

@@ -120,7 +120,7 @@ class Dispatch:
             or len(nodes) > _FEW_NODES
             or any(
                 node.row >= 0
-                and all(node.free(name, When.SOON) >= amount for name, amount in shape.request.items())
+                and node.has_room(shape.request, When.SOON)
                 and ranker.eligible(shape, waitlist.queue)[node.row]
                 for shape in shapes
                 for node in nodes

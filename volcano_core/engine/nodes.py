@@ -1,7 +1,7 @@
 """Nodes, one by one as exact sums and all together as arrays."""
 
 from collections.abc import Callable, Hashable, Iterable
-from enum import IntEnum, auto
+from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -28,8 +28,8 @@ _T = TypeVar("_T")
 
 
 class When(IntEnum):
-    NOW = auto()
-    SOON = auto()  # Once the pods that are on their way out have gone.
+    NOW = 0
+    SOON = 1  # Once the pods that are on their way out have gone.
 
 
 class NodeState:
@@ -48,10 +48,21 @@ class NodeState:
         self.held: Resources = {}  # Kept for pods that wait for those to go.
         self.tasks: dict[str, Task] = {}
 
-    def free(self, resource: str, when: When) -> int:
+    def room(self, resource: str) -> tuple[int, int]:
+        """What is free, by `When`. Room that is held for a pod is not free now either."""
         idle = self.allocatable.get(resource, 0) - self.used.get(resource, 0)
+        if idle < -MAX_AMOUNT:
+            return -MAX_AMOUNT, -MAX_AMOUNT
+        if not (self.leaving or self.held):
+            return idle, idle
         soon = idle + self.leaving.get(resource, 0) - self.held.get(resource, 0)
-        return soon if when is When.SOON or soon < idle else idle
+        return (soon if soon < idle else idle), soon
+
+    def free(self, resource: str, when: When) -> int:
+        return self.room(resource)[when]
+
+    def has_room(self, request: Resources, when: When) -> bool:
+        return all(self.room(resource)[when] >= amount for resource, amount in request.items())
 
 
 class Column(NamedTuple):
@@ -170,19 +181,18 @@ class NodeTable:
         return verdicts[codes]
 
     def _sync(self) -> None:
-        for row in set(self.log[self._synced :]):
+        for row in set(self.log[self._synced :]) if self._columns else ():
             for resource, column in self._columns.items():
                 self._write(self.nodes[row], resource, column)
         self._synced = len(self.log)
 
     @staticmethod
     def _write(state: NodeState, resource: str, column: Column) -> None:
-        soon = max(state.free(resource, When.SOON), -MAX_AMOUNT)
-        now = max(state.free(resource, When.NOW), -MAX_AMOUNT) if state.leaving else soon
-        allocatable = state.allocatable.get(resource)
-        column.free[When.SOON][state.row] = soon
-        column.free[When.NOW][state.row] = now
-        column.fill[state.row] = 1 - soon / allocatable if allocatable else 0
+        now, soon = state.room(resource)
+        allocatable, row = state.allocatable.get(resource), state.row
+        column.free[When.SOON][row] = soon
+        column.free[When.NOW][row] = now
+        column.fill[row] = 1 - soon / allocatable if allocatable else 0
 
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")

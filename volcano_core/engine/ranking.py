@@ -61,7 +61,12 @@ class Ranker:
         return scores
 
     def allows(self, task: Task, node: NodeState, when: When) -> bool:
-        return node.row >= 0 and bool(self.scores(task, when)[node.row] > _REFUSED)
+        return (
+            node.row >= 0
+            and node.has_room(task.shape.request, when)
+            and bool(self.eligible(task.shape, task.queue)[node.row])
+            and not any(verdict.refused[node.row] for _, verdict in self.task_verdicts(task, when))
+        )
 
     def scores(self, task: Task, when: When, within: Mask | None = None) -> Scores:
         """The load scores, and minus infinity where the task cannot go. Not the caller's to change."""
@@ -175,9 +180,13 @@ class Ranker:
                 self._cached.popitem(last=False)
         elif cached.seen < now_seen:
             changed = set(table.log[cached.seen - table.log_start :])
-            batches: Any = changed if len(changed) <= _ROW_BY_ROW else [np.fromiter(changed, np.intp)]
-            for rows in batches:
+            if len(changed) > _ROW_BY_ROW:
+                rows = np.fromiter(changed, np.intp)
                 cached.scores[rows] = self._score(shape, cached.eligible, when, rows)
+            else:
+                for row in changed:
+                    fits = cached.eligible[row] and table.nodes[row].has_room(shape.request, when)
+                    cached.scores[row] = self._load_score(shape, row) if fits else _REFUSED
             cached.seen = now_seen
         self._cached.move_to_end(key)
         return cached.scores
@@ -186,6 +195,8 @@ class Ranker:
         fits = eligible[rows].copy()
         for resource, amount in shape.request.items():
             fits &= self._table.column(resource).free[when][rows] >= amount
+        return np.where(fits, self._load_score(shape, rows) if fits.any() else 0.0, _REFUSED)
+
+    def _load_score(self, shape: Shape, rows: Rows) -> Any:
         load = Load(self._table, shape, rows)
-        score = sum([scorer.score_load(load) for scorer in self._policy.load_scorers], 0.0)
-        return np.where(fits, score, _REFUSED)
+        return sum([scorer.score_load(load) for scorer in self._policy.load_scorers], 0.0)

@@ -14,7 +14,7 @@ from volcano_core.engine.policies import Policies
 from volcano_core.engine.policy import Policy
 from volcano_core.engine.rejections import Change, Eased, Rejection
 from volcano_core.engine.state import State
-from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, Resources
+from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, PODS, Resources
 from volcano_core.quota.tree import QuotaQueue
 
 _NEARLY_FULL = 0.8
@@ -94,11 +94,13 @@ def yielding(state: State, gang: Gang, tasks: Sequence[Task]) -> Rejection | Non
 
 
 def prepare(state: State, policies: Policies) -> None:
-    """Where a claim is to be expected, keeps the first one from having to read every running pod."""
+    """Where a claim is to be expected, keeps the first one from having to read every running pod and node."""
     if state.holdings.outdated and state.share_of_cluster(state.used) > _NEARLY_FULL:
         entitles = state.tree.root.promised or state.quota.entitling(state.tree.root)
         if any(each.preempts or (each.reclaims and entitles) for each in policies.named.values()):
             update_holdings(state, policies)
+            for resource in (*state.table.divisible, PODS):
+                state.table.column(resource)
 
 
 def _until_entitled(state: State, queue: QuotaQueue, needs: list[Resources]) -> list[Rejection]:
