@@ -77,6 +77,8 @@ async def exercise(cluster):
     server = template({"limits": {"nvidia.com/gpu": 1}}, {"image": "nginx"})
     gang = job(task(replicas=2, template=server), metadata={"namespace": "default"})
     try:
+        taints = (await read(cluster, NODE, "", "control-plane"))["spec"]["taints"]
+        assert {"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"} in taints
         homeless = gang | {"spec": gang["spec"] | {"queue": "missing"}}
         assert "spec.queue" in str(await refused(cluster.apply(Create(JOB, homeless))))
 

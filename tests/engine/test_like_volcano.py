@@ -6,6 +6,7 @@ from tests.engine.tenants import Tenants
 from tests.engine.world import helm, resources
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import OwnerReference
+from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.podgroups import PodGroup
 
 EVICTING = helm("enqueue, allocate, backfill, reclaim, preempt")
@@ -27,8 +28,11 @@ def test_overcommit_admits_a_job_on_room_that_it_may_preempt(priority, replicas,
     assert ("new" in world.admitted(), world.running("own", "theirs", "new")) == (admitted, running)
 
 
-def test_proportion_reclaims_where_other_schedulers_fill_the_cluster():
+@pytest.mark.parametrize("idle_control_plane", [False, True])
+def test_proportion_reclaims_where_other_schedulers_fill_the_cluster(idle_control_plane):
     world = Tenants(EVICTING, cpu=16)
+    if idle_control_plane:
+        world.node("control-plane", 4, taints=[{"key": CONTROL_PLANE, "effect": "NoSchedule"}])
     world.pod("foreign", None, 12, nodeName="n", schedulerName="default-scheduler")
     for name, replicas, running in (
         ("a", 2, [0, 0, 0, 2]),

@@ -22,7 +22,9 @@ from volcano_core.engine.state import News, State
 from volcano_core.engine.timers import Timers
 from volcano_core.engine.turns import Turns
 from volcano_core.objects.meta import Key
+from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.podgroups import GroupPhase
+from volcano_core.objects.quantities import summed
 from volcano_core.quota.model import QuotaModel
 from volcano_core.quota.tree import Measure, QuotaQueue
 
@@ -152,6 +154,11 @@ class Engine:
                 node.row = -1
             state.census.drop_arrays()
             state.table = NodeTable(node for node in state.nodes.values() if node.node)
+            state.tree.control_plane = summed(
+                each.allocatable
+                for each in state.nodes.values()
+                if each.node and any(taint.key == CONTROL_PLANE for taint in each.node.spec.taints)
+            )
         if self._reconfigured or news.queues:
             state.tree.relink(keep=state.gangs_in)
             self.policies.queues_changed()

@@ -8,3 +8,4 @@ SUBMITTER = "volcano.sh/submitter"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A node's label and taint.

@@ -23,15 +23,15 @@ class Proportion(QuotaModel):
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)
         self._limits = flat_limits(tree, total)
-        self._outside = dict(tree.outside)
+        self._outside = summed((tree.outside, tree.control_plane))
 
     def demand_changed(self) -> None:
         if self.tree.demanding:
             self.tree.demanding.clear()
             self.__dict__.pop("_deserved", None)
             self.__dict__.pop("_attainable", None)
-        if self._outside != self.tree.outside:
-            self._outside = dict(self.tree.outside)
+        if self._outside != (outside := summed((self.tree.outside, self.tree.control_plane))):
+            self._outside = outside
             self.__dict__.pop("_attainable", None)
 
     def fair_share(self, queue: QuotaQueue) -> Shares:
@@ -84,7 +84,7 @@ class Proportion(QuotaModel):
 
     @cached_property
     def _attainable(self) -> dict[QuotaQueue, Shares]:
-        """Shares of what other schedulers leave. Without these, a full cluster can have no queue over."""
+        """Shares of what queues can really get. Without these, a full cluster can have no queue over."""
         return self._divide(excess(self.total, self._outside)) if self._outside else self._deserved
 
     def _divide(self, pool: Resources) -> dict[QuotaQueue, Shares]:

@@ -157,6 +157,7 @@ class QuotaTree:
         self.queues = {ROOT_QUEUE: self.root}
         self.gpu_models: list[str] = []  # The model resources that some queue's quota names.
         self.outside: Resources = {}  # Held by pods that are in no queue, such as other schedulers'.
+        self.control_plane: Resources = {}  # On nodes that count in the total, but take no ordinary pod.
         self.rebooked: set[QuotaQueue] = set()  # For the quota model to catch up with.
         self.demanding: set[QuotaQueue] = (
             set()

@@ -8,6 +8,7 @@ import sys
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -17,6 +18,8 @@ from volcano_core.cluster.control_plane import PRODUCT_USER, ControlPlane
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server, ServerError, free_ports
 from volcano_core.cluster.simulated_nodes import GPU_MODEL, SimulatedNodes, node_manifest
+from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import CONTROL_PLANE
 from volcano_web import environment
 from volcano_web.process.local_cluster_options import LocalClusterOptions
 from volcano_web.process.options import Options, parse_options
@@ -71,21 +74,23 @@ def _ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
+def _nodes(options: LocalClusterOptions) -> Iterator[Manifest]:
+    """The workers and, as kubeadm and kind make one, a tainted node that counts in the cluster's size."""
+    make = partial(node_manifest, cpu=options.cpu, memory=options.memory)
+    taints = [{"key": CONTROL_PLANE, "effect": "NoSchedule"}]
+    yield make("control-plane", labels={_OURS: _MANAGER, CONTROL_PLANE: ""}) | {"spec": {"taints": taints}}
+    model = options.gpu_model if options.gpus else ""
+    for number in range(1, options.nodes + 1):
+        yield make(f"node-{number}", gpus=options.gpus, model=model, labels={_OURS: _MANAGER})
+
+
 def _set_nodes(plane: ControlPlane, options: LocalClusterOptions) -> None:
     """Nodes of an earlier start keep their pods, taints and added labels."""
-    names = [f"node-{number}" for number in range(1, options.nodes + 1)]
+    nodes = {node["metadata"]["name"]: node for node in _nodes(options)}
     earlier = {node["metadata"]["name"] for node in plane.request("GET", _NODES + _OUR_OBJECTS)["items"]}
-    for name in earlier.difference(names):
+    for name in earlier.difference(nodes):
         plane.send("DELETE", f"{_NODES}/{name}")
-    for name in names:
-        node = node_manifest(
-            name,
-            cpu=options.cpu,
-            memory=options.memory,
-            gpus=options.gpus,
-            model=options.gpu_model if options.gpus else "",
-            labels={_OURS: _MANAGER},
-        )
+    for name, node in nodes.items():
         if name not in earlier:
             plane.send("POST", _NODES, node)
             continue

@@ -41,7 +41,7 @@ def parse_local_cluster_options(arguments: list[str]) -> LocalClusterOptions:
     )
     add = parser.add_argument
     default = " (default: %(default)s)"
-    add("--nodes", type=_count(_MAX_NODES), default=4, metavar="N", help="how many nodes" + default)
+    add("--nodes", type=_count(_MAX_NODES), default=4, metavar="N", help="how many workers" + default)
     add("--cpu", type=_amount(CPU), default="32", metavar="AMOUNT", help="for each node" + default)
     add("--memory", type=_amount(MEMORY), default="256Gi", metavar="AMOUNT", help="for each node" + default)
     add("--gpus", type=_count(_MAX_GPUS), default=8, metavar="N", help="for each node" + default)
