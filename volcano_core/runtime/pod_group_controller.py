@@ -1,5 +1,6 @@
 """Runs the PodGroup controller. A pod that came with a group of its own costs two look-ups and no more."""
 
+import logging
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from volcano_core.objects.writes import event
 from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop, backoff
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Outcome, Writer
+
+logger = logging.getLogger(__name__)
 
 _FINISHED = ("Succeeded", "Failed")
 
@@ -159,6 +162,8 @@ class PodGroupController:
             self._writer.submit(
                 [plan.write], Lane.URGENT, self._lease, done=partial(self._written, key, newest)
             )
+        elif not members.pods:
+            self._troubles.pop(key, None)
         if plan.adopt:
             members.waiting.clear()
             for pod in waiting:
@@ -184,7 +189,7 @@ class PodGroupController:
 
     def _failed(self, key: Key, pod: Pod | None, error: ClusterError) -> None:
         now = time.time()
-        if key not in self._members or error.status in (404, 409):  # Those mean that a watch is behind.
+        if error.status in (404, 409):  # Those mean that a watch is behind.
             self._loop.wake_at(key, now + backoff(3))
             return
         trouble = self._troubles.setdefault(key, _Trouble(0, "", 0.0))
@@ -192,6 +197,8 @@ class PodGroupController:
             trouble.failures += 1
             trouble.retry_at = now + backoff(trouble.failures)
         self._loop.wake_at(key, trouble.retry_at)
+        if pod is None:
+            logger.warning("Cannot delete PodGroup %s: %s", "/".join(key), error)
         message = f"Cannot put the pod into PodGroup {key[1]}, and will try again: {error}"
         if pod and message != trouble.message:
             trouble.message = message
