@@ -5,7 +5,8 @@ import base64
 from cryptography.hazmat.primitives import serialization
 
 from tests.jobs.builders import disruption, job, on, task, template
-from tests.support.cluster import create, eventually
+from tests.support.cluster import create, eventually, read
+from volcano_core.cluster.port import ClusterError
 from volcano_core.objects import kinds
 from volcano_core.objects.kinds import COMMAND, CONFIG_MAP, JOB, POD, POD_GROUP, SECRET, SERVICE, VOLUME_CLAIM
 
@@ -254,6 +255,23 @@ async def test_a_job_waits_for_its_claim_and_its_queue_and_says_so(world):
     assert set(await world.all(VOLUME_CLAIM)) == {"data", made}
     mounted = (await world.read(POD, "j-w-0"))["spec"]["volumes"]
     assert [volume["persistentVolumeClaim"]["claimName"] for volume in mounted[:2]] == ["data", made]
+
+
+async def test_a_group_refused_for_want_of_its_queue_is_made_as_soon_as_that_exists(world, monkeypatch):
+    monkeypatch.setattr("volcano_core.runtime.jobs.executor.backoff", lambda _: 3600)
+    queue, apply = world.namespace, world.recorded.apply
+
+    async def as_the_webhook_does(write):
+        if write.kind is kinds.POD_GROUP and not await read(world.cluster, kinds.QUEUE, "", queue):
+            raise ClusterError(403, "Forbidden", "unable to find queue")
+        return await apply(write)
+
+    world.recorded.apply = as_the_webhook_does
+    await world.submit(job(queue=queue))
+    await world.status(reason="QueueNotFound")
+    await world.settle()
+    await create(world.cluster, kinds.QUEUE, "", queue, spec={})
+    await world.pods("j-w-0")
 
 
 async def test_an_invalid_job_gets_one_warning_and_stops_no_other(world):

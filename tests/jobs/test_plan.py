@@ -193,6 +193,10 @@ STEPS = {
         observe(pair(on("PodFailed", "RestartJob")), KILLED),
         ("Restarting", 0, "w-1"),
     ),
+    "and a peer's failure while the victim stops": (
+        observe(pair(on("PodFailed", "RestartJob")), [PREEMPTED[0], pod("w-1", "Failed")]),
+        ("Restarting", 0, "w-1"),
+    ),
     "which ends no job": (observe(pair(on("PodFailed", "TerminateJob")), KILLED), ("Running", 0, "")),
     "another scheduler's is not": (
         observe(
@@ -287,6 +291,12 @@ def test_a_delayed_restart_keeps_the_job_from_failing_first():
     assert outcome(waiting, NOW + 60) == ("Restarting", 1, "w-0")
 
 
+def test_a_delayed_restart_is_free_if_the_failure_came_with_a_preemption():
+    manifest, peer = pair(on("PodFailed", "RestartJob", timeout="1m")), pod("w-1", "Failed")
+    armed = stored_after(observe(manifest, [PREEMPTED[0], peer]))
+    assert outcome(observe(armed, [pod("w-0"), peer]), NOW + 60) == ("Restarting", 0, BOTH)
+
+
 def test_a_preemption_is_reported_even_with_no_policy():
     plan = plan_job(observe(pair(), PREEMPTED), NOW)
     assert (plan.status.state.reason, plan.status.state.message) == ("Preempted", "reclaimed by queue prod")
@@ -317,6 +327,29 @@ def test_settings_with_no_effect_are_reported_once():
         "spec.tasks[0].template.spec.containers[0].resource: unknown field"
     )
     assert plan_job(observe(stored_after(seen)), NOW).notices == []
+
+
+HARD = {"mode": "hard", "highestTierAllowed": 1}
+IGNORED = {
+    "spec.networkTopology: is not enforced": job(networkTopology=HARD),
+    "spec.runningEstimate: has no effect": job(runningEstimate="2h"),
+    "spec.tasks[0].partitionPolicy.networkTopology: is not enforced": job(
+        task(partitionPolicy={"totalPartitions": 1, "partitionSize": 1, "networkTopology": HARD})
+    ),
+    "spec.tasks[0].topologyPolicy: is not enforced": job(task(topologyPolicy="restricted")),
+    "spec.plugins.ssh: --ssh-private-key and": job(plugins={"ssh": ["--ssh-public-key=k"]}),
+    "spec.policies[0]: ResumeJob": pair(on("PodFailed", "ResumeJob")),
+    "spec.policies[0]: JobUpdated": pair(on("JobUpdated", "RestartJob")),
+    "spec.policies[0]: PodPending": pair(on("PodPending", "AbortJob")),
+    "spec.tasks[0].policies[0]: Unknown": job(task(policies=[on("Unknown", "RestartJob")])),
+}
+
+
+@pytest.mark.parametrize(("start", "manifest"), IGNORED.items(), ids=IGNORED)
+def test_the_owner_hears_of_each_setting_that_is_ignored(start, manifest):
+    [notice] = plan_job(observe(manifest, phase=""), NOW).notices
+    assert notice.reason == "IgnoredSettings"
+    assert notice.message.startswith(start)
 
 
 def test_a_queue_with_other_clusters_marks_the_job():

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from tests.jobs.builders import job, task, template
+from volcano_core.admission import host_lists
 from volcano_core.admission.job_plugins import SshArguments, SvcArguments, read_plugins
 from volcano_core.controllers.jobs.blueprint import Blueprint
 from volcano_core.controllers.jobs.pods import PodFactory
@@ -52,6 +53,7 @@ def test_a_pod_carries_its_template_and_the_jobs_marks():
         "task-index": "3",
         "partition-id": "1",
         "preemptable": "true",
+        "queue-name": "namespace_q",
     }
     annotations = pod["metadata"]["annotations"]
     assert annotations["volcano.sh/queue-name"] == "namespace/q"
@@ -170,3 +172,16 @@ def test_a_pytorch_worker_waits_for_its_masters_port(listening, exit_code):
         [waiter] = make(job(*TRAINERS, plugins={"pytorch": arguments}), "worker")["spec"]["initContainers"]
         command = ["127.0.0.1" if word == "j-master-0.j" else word for word in waiter["command"]]
         assert subprocess.run(command, capture_output=True, timeout=20).returncode == exit_code
+
+
+@pytest.mark.parametrize(("plugin", "kind"), [("svc", "ConfigMap"), ("ssh", "Secret")])
+def test_a_job_is_invalid_if_its_host_list_would_not_fit(plugin, kind, monkeypatch):
+    fixed = task("head", 9, template=template(hostname="head", subdomain="elsewhere"))
+    manifest = job(task(replicas=1_234), fixed, task("idle", 0), plugins={plugin: []})
+    values = attachments(manifest)[kind, f"j-{plugin}"]["data"].values()
+    size = sum(len(base64.b64decode(value) if plugin == "ssh" else value) for value in values)
+    room_for_keys = 2_500 if plugin == "ssh" else 0
+    for limit, fits in ((size + room_for_keys, True), (size + room_for_keys - 100, False)):
+        monkeypatch.setattr(host_lists, "MAX_BYTES", limit)
+        problem = Blueprint(msgspec.convert(manifest, Job)).problem
+        assert problem.partition(":")[0] == ("" if fits else f"spec.plugins.{plugin}")

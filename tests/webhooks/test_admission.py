@@ -264,3 +264,8 @@ def test_registration_by_service():
     assert pods["namespaceSelector"]["matchExpressions"][0]["values"] == ["batch", "kube-system"]
     assert "matchConditions" not in pods
     assert "namespaceSelector" not in by_name["volcano-admission-service-hypernodes-validate"]
+
+
+def test_a_job_is_warned_of_a_topology_that_is_not_enforced():
+    [warning] = answer("/jobs/validate", job(networkTopology={"mode": "hard"}))["warnings"]
+    assert warning.startswith("spec.networkTopology: is not enforced")

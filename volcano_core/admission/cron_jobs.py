@@ -6,7 +6,7 @@ from contextlib import suppress
 from volcano_core.admission.errors import FieldError
 from volcano_core.admission.job_defaults import with_defaults
 from volcano_core.admission.job_makers import admit_maker, future_job_errors, moved
-from volcano_core.admission.job_rules import job_warnings
+from volcano_core.admission.job_warnings import job_warnings
 from volcano_core.admission.metadata import annotation_errors, label_errors
 from volcano_core.admission.schedules import SHORTEST_INTERVAL, parse_schedule, parse_zone, written_interval
 from volcano_core.objects.cron_jobs import CronJob, CronJobSpec

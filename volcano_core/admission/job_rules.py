@@ -7,10 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 import msgspec
 
 from volcano_core.admission.errors import FieldError
+from volcano_core.admission.host_lists import host_list_errors
 from volcano_core.admission.job_defaults import task_minimum, without_nulls
 from volcano_core.admission.job_plugins import PLUGIN_ARGUMENTS, read_plugins
 from volcano_core.admission.metadata import DNS_LABEL_RULE, MAX_LABEL, is_dns_label, is_dns_subdomain
-from volcano_core.admission.pod_templates import template_errors, unknown_template_fields
+from volcano_core.admission.pod_templates import template_errors
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.jobs import Action, JobEvent, JobSpec, LifecyclePolicy, TaskSpec, VolumeSpec
 from volcano_core.objects.podgroups import NetworkTopology
@@ -39,18 +40,11 @@ def job_errors(name: str, spec: JobSpec) -> Iterator[FieldError]:
     yield from topology_errors(spec.network_topology, "spec.networkTopology")
     yield from _policy_errors(spec.policies, "spec.policies")
     yield from _volume_errors(spec.volumes)
-    yield from _plugin_errors(spec)
+    yield from _plugin_errors(name, spec)
     yield from _dependency_errors(spec.tasks)
     supplied_volumes = frozenset(f"{name}-{plugin}" for plugin in ("svc", "ssh") if plugin in spec.plugins)
     for index, task in enumerate(spec.tasks):
         yield from _task_errors(task, f"spec.tasks[{index}]", supplied_volumes)
-
-
-def job_warnings(spec: JobSpec) -> Iterator[FieldError]:
-    """What has no effect in a valid job."""
-    yield from read_plugins(spec.plugins)[1]
-    for index, task in enumerate(spec.tasks):
-        yield from unknown_template_fields(task.template, f"spec.tasks[{index}].template")
 
 
 def total_replicas(spec: JobSpec) -> int:
@@ -186,11 +180,12 @@ def _volume_errors(volumes: list[VolumeSpec]) -> Iterator[FieldError]:
             yield FieldError(f"{at}.volumeClaimName", "invalid VolumeClaimName: must be a DNS subdomain")
 
 
-def _plugin_errors(spec: JobSpec) -> Iterator[FieldError]:
+def _plugin_errors(job_name: str, spec: JobSpec) -> Iterator[FieldError]:
     for name in sorted(spec.plugins.keys() - PLUGIN_ARGUMENTS.keys()):
         message = f"unable to find job plugin: use one of {', '.join(PLUGIN_ARGUMENTS)}"
         yield FieldError(f"spec.plugins.{name[:100]}", message)
     arguments, _ = read_plugins(spec.plugins)
+    yield from host_list_errors(job_name, spec.tasks, arguments)
     for plugin, role in (("mpi", "master"), ("ray", "head")):
         if plugin in arguments:
             leader = getattr(arguments[plugin], role)

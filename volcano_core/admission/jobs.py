@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from volcano_core.admission.errors import FieldError, convert, refuse, unknown_fields
 from volcano_core.admission.job_defaults import with_defaults, without_nulls
-from volcano_core.admission.job_plugins import read_plugins
 from volcano_core.admission.job_rules import MAX_TASKS, job_errors
+from volcano_core.admission.job_warnings import setting_warnings
 from volcano_core.admission.metadata import envelope_errors, name_of
 from volcano_core.admission.pod_templates import unknown_template_fields
 from volcano_core.admission.queues import check_submission
@@ -65,7 +65,7 @@ def review_job(
     """The second half of `admit_job`. Raises Invalid, or returns warnings."""
     reading = _read(manifest, old, scheduler_name, default_queue)
     refuse(_errors(reading, queues))
-    return read_plugins(reading.spec.plugins)[1]
+    return setting_warnings(reading.spec)
 
 
 @dataclass(frozen=True, slots=True)

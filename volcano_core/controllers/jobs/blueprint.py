@@ -12,7 +12,8 @@ import msgspec
 from volcano_core.admission.errors import FieldError
 from volcano_core.admission.job_defaults import task_minimum, with_defaults, without_nulls
 from volcano_core.admission.job_plugins import read_plugins
-from volcano_core.admission.job_rules import job_errors, job_warnings
+from volcano_core.admission.job_rules import job_errors
+from volcano_core.admission.job_warnings import job_warnings
 from volcano_core.objects.jobs import Job, LifecyclePolicy, TaskSpec
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Manifest

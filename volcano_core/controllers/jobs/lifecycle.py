@@ -82,7 +82,6 @@ def answer(stage: Stage, blueprint: Blueprint, due: dict[Trigger, Slots]) -> Sta
     """Takes the weightiest action that is due. Targeted restarts that are due together are one restart."""
     ranks = list(_ACTIONS)
     trigger = min(due, key=lambda trigger: (ranks.index(trigger.action), not trigger.eviction, trigger.task))
-    # Peers often fail when a gang loses a pod, and that is the eviction's doing too.
     eviction = trigger.eviction or max(other.eviction for other in due)
     if trigger.action == OVERRUN:
         return take_action(stage, OVERRUN, OVERRUN, trigger.eviction)

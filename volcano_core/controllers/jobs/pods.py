@@ -2,7 +2,7 @@
 
 import msgspec
 
-from volcano_core.admission.metadata import is_label_value
+from volcano_core.admission.metadata import MAX_LABEL
 from volcano_core.controllers.jobs.blueprint import JOB_NAME, Blueprint
 from volcano_core.controllers.jobs.plugins import load_plugins
 from volcano_core.controllers.jobs.plugins.base import Draft
@@ -49,10 +49,9 @@ class PodFactory:
         return {"metadata": metadata | {"labels": labels, "annotations": annotations}, "spec": spec}
 
     def _labels(self, job: Job) -> dict[str, str]:
-        labels = self.blueprint.selector | inherited_labels(job.metadata.labels)
-        if is_label_value(queue := self.blueprint.spec.queue):  # `namespace/NAME` is not one.
-            labels[_QUEUE_NAME] = queue
-        return labels
+        # A label takes no slash, and no Queue has an underscore in its name.
+        queue = self.blueprint.spec.queue.replace("/", "_")[:MAX_LABEL].rstrip(".-")
+        return self.blueprint.selector | inherited_labels(job.metadata.labels) | {_QUEUE_NAME: queue}
 
     def _annotations(self, job: Job, group: str) -> dict[str, str]:
         return inherited_annotations(job.metadata.annotations) | {

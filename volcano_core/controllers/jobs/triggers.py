@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from volcano_core.controllers.jobs import slots
 from volcano_core.controllers.jobs.ledger import Timer, Trigger
-from volcano_core.controllers.jobs.policies import TARGETED_RESTARTS, match
+from volcano_core.controllers.jobs.policies import RESTARTS, TARGETED_RESTARTS, match
 from volcano_core.controllers.jobs.roster import Roster
 from volcano_core.controllers.jobs.slots import Slots
 from volcano_core.objects.jobs import Action, JobEvent
@@ -22,7 +24,7 @@ QUIET = Alarms({}, [], None)
 
 
 def sound_alarms(roster: Roster, group: PodGroup | None, timers: list[Timer], now: float) -> Alarms:
-    raised = roster.triggers | _task_triggers(roster) | _group_triggers(roster, group)
+    raised = _pod_triggers(roster) | _task_triggers(roster) | _group_triggers(roster, group)
     due = {trigger: where for trigger, where in raised.items() if trigger.action and not trigger.timeout}
     running: list[Timer] = []
     armed: dict[tuple[str, str, str], Slots] = {}
@@ -53,6 +55,19 @@ def _still_meant(timer: Timer, roster: Roster, raised: dict[Trigger, Slots]) -> 
     if trigger.event in (JobEvent.POD_FAILED, JobEvent.POD_EVICTED):
         where &= ~roster.tally(trigger.task).started
     return where & slots.first(task.replicas) if task else 0
+
+
+def _pod_triggers(roster: Roster) -> dict[Trigger, Slots]:
+    """Peers often fail when a gang loses a pod, so a restart for that is the eviction's doing too."""
+    eviction = max((trigger.eviction for trigger in roster.triggers), default="")
+    if not eviction:
+        return roster.triggers
+    raised: dict[Trigger, Slots] = {}
+    for trigger, where in roster.triggers.items():
+        blameless = trigger.event == JobEvent.POD_FAILED and trigger.action in RESTARTS
+        meant = replace(trigger, eviction=trigger.eviction or eviction) if blameless else trigger
+        raised[meant] = raised.get(meant, 0) | where
+    return raised
 
 
 def _task_triggers(roster: Roster) -> dict[Trigger, Slots]:

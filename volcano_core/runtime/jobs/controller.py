@@ -239,6 +239,7 @@ class JobController:
 
     def _wake_waiting(self, need: Key) -> None:
         for key in self._waiting.pop(need, ()):
+            self._tracked[key].executor.retry_now()  # What was refused for want of it may pass now.
             self._loop.wake(key)
 
     def _warn(self, kind: Kind[Object], about: ObjectMeta, reason: str, message: str) -> None:

@@ -1,0 +1,51 @@
+"""What a valid Job may say to no effect. Its owner is told, so that nothing is ignored in silence."""
+
+from collections.abc import Iterator
+
+from volcano_core.admission.errors import FieldError
+from volcano_core.admission.job_plugins import read_plugins
+from volcano_core.admission.pod_templates import unknown_template_fields
+from volcano_core.objects.jobs import Action, JobEvent, JobSpec, LifecyclePolicy
+
+_NO_TOPOLOGY = "is not enforced: this scheduler places pods without regard to the network"
+
+
+def job_warnings(spec: JobSpec) -> Iterator[FieldError]:
+    yield from setting_warnings(spec)
+    for index, task in enumerate(spec.tasks):
+        yield from unknown_template_fields(task.template, f"spec.tasks[{index}].template")
+
+
+def setting_warnings(spec: JobSpec) -> Iterator[FieldError]:
+    """All but the unknown fields, which admission refuses."""
+    if spec.network_topology:
+        yield FieldError("spec.networkTopology", _NO_TOPOLOGY)
+    if spec.running_estimate:
+        yield FieldError("spec.runningEstimate", "has no effect: the scheduler does not read it")
+    arguments, warnings = read_plugins(spec.plugins)
+    yield from warnings
+    if (ssh := arguments.get("ssh")) and bool(ssh.ssh_private_key) != bool(ssh.ssh_public_key):
+        yield FieldError("spec.plugins.ssh", "--ssh-private-key and --ssh-public-key work only together")
+    yield from _policy_warnings(spec.policies, "spec.policies", of_task=False)
+    for index, task in enumerate(spec.tasks):
+        at = f"spec.tasks[{index}]"
+        if task.partition_policy and task.partition_policy.network_topology:
+            yield FieldError(f"{at}.partitionPolicy.networkTopology", _NO_TOPOLOGY)
+        if task.topology_policy not in (None, "none"):
+            yield FieldError(
+                f"{at}.topologyPolicy", "is not enforced: this scheduler does not see NUMA nodes"
+            )
+        yield from _policy_warnings(task.policies, f"{at}.policies", of_task=True)
+
+
+def _policy_warnings(policies: list[LifecyclePolicy], at: str, of_task: bool) -> Iterator[FieldError]:
+    for index, policy in enumerate(policies):
+        here, events = f"{at}[{index}]", policy.all_events
+        if policy.action == Action.RESUME_JOB:
+            yield FieldError(here, "ResumeJob has no effect in a policy: send it as a Command")
+        if JobEvent.JOB_UPDATED in events:
+            yield FieldError(here, "JobUpdated has no effect: it is never raised")
+        if JobEvent.POD_PENDING in events and not policy.timeout:
+            yield FieldError(here, "PodPending has no effect without a timeout")
+        if JobEvent.UNKNOWN in events and of_task:
+            yield FieldError(here, "Unknown has no effect in a task's policies: put it in the job's")
