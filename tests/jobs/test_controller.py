@@ -9,6 +9,7 @@ from tests.support.cluster import create, eventually, read
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects import kinds
 from volcano_core.objects.kinds import COMMAND, CONFIG_MAP, JOB, POD, POD_GROUP, SECRET, SERVICE, VOLUME_CLAIM
+from volcano_core.objects.writes import Patch
 
 RESTART_ON_LOSS = [{"events": ["PodFailed", "PodEvicted"], "action": "RestartJob"}]
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
@@ -49,6 +50,26 @@ async def test_a_job_runs_completes_and_expires(world):
         return stored is None or "deletionTimestamp" in stored["metadata"]
 
     await eventually(expired)
+
+
+async def test_a_flows_job_expires_only_once_the_flow_has_stored_its_end(world):
+    flow = await create(world.cluster, kinds.JOB_FLOW, world.namespace, "f", spec={"flows": []})
+    owner = {"apiVersion": flow["apiVersion"], "kind": "JobFlow", "name": "f", "uid": uid(flow)}
+    metadata = {"ownerReferences": [owner | {"controller": True}]}
+    await world.submit(job(metadata=metadata, ttlSecondsAfterFinished=0))
+    await world.pods("j-w-0")
+    await world.set_pods("Succeeded", "j-w-0")
+    await world.status("Completed")
+    await world.settle()
+
+    async def deleted():
+        stored = await world.read(JOB, "j")
+        return not stored or "deletionTimestamp" in stored["metadata"]
+
+    assert not await deleted()
+    body = {"status": {"jobStatusList": [{"name": "j", "state": "Completed"}]}}
+    await world.cluster.apply(Patch(kinds.JOB_FLOW, world.namespace, "f", body, status=True))
+    await eventually(deleted)
 
 
 async def test_no_pod_outlives_the_last_attempt(world):

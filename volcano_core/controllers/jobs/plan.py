@@ -16,6 +16,7 @@ from volcano_core.controllers.jobs.roster import ACTIVE_PHASES, Roster
 from volcano_core.controllers.jobs.slots import Slots
 from volcano_core.controllers.jobs.status import MAX_MESSAGE, job_status
 from volcano_core.controllers.jobs.triggers import QUIET, sound_alarms
+from volcano_core.objects.flows import JobFlow
 from volcano_core.objects.jobs import Command, Job, JobPhase, JobStatus
 from volcano_core.objects.kinds import COMMAND, JOB, POD_GROUP, VOLUME_CLAIM
 from volcano_core.objects.meta import Key, Manifest
@@ -49,6 +50,7 @@ class Observed:
     group: PodGroup | None = None
     queue: AnyQueue | None = None
     command: Command | None = None  # The next in line.
+    flow: JobFlow | None = None  # Of which the job is a step.
     claims: Container[Key] = ()
     priorities: Mapping[str, int] = field(default_factory=dict)
     attached: str = ""  # As in the ledger, but perhaps not stored yet.
@@ -67,7 +69,7 @@ class Plan:
     pods: dict[str, Slots] = field(default_factory=dict)  # To be created, by task, in this order.
     rehearse: bool = False  # Only ask whether the first of those would be accepted.
     attach: str | None = None  # Write the plugins' objects for these sizes, or if empty remove them.
-    awaited: list[Key] = field(default_factory=list)  # Missing claims, and the queue's id with no namespace.
+    awaited: list[Key] = field(default_factory=list)  # Claims, its flow, or its queue's id with no namespace.
     wake_at: float | None = None
 
 
@@ -217,8 +219,15 @@ def _wind_down(seen: Observed, plan: Plan, now: float) -> None:
     if state.phase in FINAL_PHASES and keep is not None and state.last_transition_time:
         if (expiry := state.last_transition_time.timestamp() + keep) > now:
             plan.wake_at = expiry
+        elif seen.flow and not _remembers(seen.flow, job):
+            plan.awaited.append(seen.flow.metadata.key)  # Or a crash now would run the step again.
         else:
             plan.writes.append(Delete(JOB, *job.metadata.key, job.metadata.uid, foreground=True))
+
+
+def _remembers(flow: JobFlow, job: Job) -> bool:
+    ending = job.metadata.name, job.status.state.phase
+    return any((entry.name, entry.state) == ending for entry in flow.status.job_status_list)
 
 
 def _explain(stage: Stage, seen: Observed, problem: tuple[str, str] | None, plan: Plan) -> Stage:

@@ -14,6 +14,7 @@ from volcano_core.controllers.jobs.ledger import Ledger, read_ledger
 from volcano_core.controllers.jobs.plan import Observed, plan_job
 from volcano_core.controllers.jobs.roster import Roster, Terms
 from volcano_core.objects import kinds
+from volcano_core.objects.flows import JobFlow
 from volcano_core.objects.jobs import Command, Job, JobSpec
 from volcano_core.objects.kinds import COMMAND, JOB, Kind
 from volcano_core.objects.kubernetes import PriorityClass
@@ -60,10 +61,11 @@ class JobController:
         self._commands = Commands()
         self._queues: dict[str, AnyQueue] = {}
         self._priorities: dict[str, int] = {}
-        self._waiting: dict[Key, set[Key]] = {}  # The jobs that wait for each missing claim or queue.
+        self._waiting: dict[Key, set[Key]] = {}  # The jobs that wait for each claim, queue or flow.
         self._jobs = watches.subscribe(JOB, self._on_jobs)
         self._groups = watches.subscribe(kinds.POD_GROUP, self._on_groups)
-        self._claims = watches.subscribe(kinds.VOLUME_CLAIM, self._on_claims)
+        self._claims = watches.subscribe(kinds.VOLUME_CLAIM, self._on_awaited)
+        self._flows = watches.subscribe(kinds.JOB_FLOW, self._on_awaited)
         watches.subscribe(kinds.POD, self._on_pods)
         watches.subscribe(COMMAND, self._on_commands)
         watches.subscribe(kinds.QUEUE, self._on_queues)
@@ -108,6 +110,7 @@ class JobController:
             group=self._group_of(job),
             queue=self._queues.get(queue_id(job.spec.queue, key[0])),
             command=self._commands.next_for(job, ledger.command),
+            flow=self._flow_of(job),
             claims=self._claims,
             priorities=self._priorities,
             attached=executor.attached,
@@ -149,6 +152,12 @@ class JobController:
         if legacy and (owner := legacy.metadata.controller) and owner.uid == job.metadata.uid:
             return legacy
         return self._groups.get((job.metadata.namespace, job.group_name))
+
+    def _flow_of(self, job: Job) -> JobFlow | None:
+        owner = job.metadata.controller
+        flow = self._flows.get((job.metadata.namespace, owner.name)) if owner else None
+        ours = owner and flow and flow.metadata.uid == owner.uid and not flow.metadata.deletion_timestamp
+        return flow if ours else None
 
     def _drop_stray_commands(self, key: Key, job: Job | None, now: float) -> None:
         for command, due in self._commands.strays(key, job):
@@ -229,7 +238,7 @@ class JobController:
                 self._queues[update.object.id] = update.object
                 self._wake_waiting(("", update.object.id))
 
-    def _on_claims(self, updates: list[Update[Object]]) -> None:
+    def _on_awaited(self, updates: Sequence[Update[Any]]) -> None:
         for update in updates:
             self._wake_waiting(update.object.metadata.key)
 
