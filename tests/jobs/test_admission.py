@@ -222,6 +222,12 @@ def test_any_value_anywhere_is_admitted_or_refused(data, value):
         assert admit(admitted) == admitted
 
 
+@pytest.mark.parametrize(("name", "plugins"), [("a.b", {"ssh": []}), ("a" * 55, {"ray": ["--head=w"]})])
+def test_a_name_must_suit_what_the_plugins_name_after_it(name, plugins):
+    assert admit(job(name=name))["metadata"]["name"] == name
+    assert [error.field for error in errors(admit, job(name=name, plugins=plugins))] == ["metadata.name"]
+
+
 @pytest.mark.skipif(not EXAMPLES.is_dir(), reason="Volcano's example manifests are not here")
 def test_volcanos_examples():
     verdicts = {}

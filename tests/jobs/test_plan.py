@@ -338,6 +338,7 @@ IGNORED = {
     ),
     "spec.tasks[0].topologyPolicy: is not enforced": job(task(topologyPolicy="restricted")),
     "spec.plugins.ssh: --ssh-private-key and": job(plugins={"ssh": ["--ssh-public-key=k"]}),
+    "spec.plugins.pytorch: sets no variables": job(plugins={"pytorch": []}),
     "spec.policies[0]: ResumeJob": pair(on("PodFailed", "ResumeJob")),
     "spec.policies[0]: JobUpdated": pair(on("JobUpdated", "RestartJob")),
     "spec.policies[0]: PodPending": pair(on("PodPending", "AbortJob")),

@@ -71,10 +71,13 @@ def _size_errors(spec: JobSpec) -> Iterator[FieldError]:
 
 
 def _name_errors(name: str, spec: JobSpec) -> Iterator[FieldError]:
-    # With svc the name is also that of a Service and of the pods' subdomain, which take no dots.
-    if len(name) > MAX_LABEL or not (is_dns_label if "svc" in spec.plugins else is_dns_subdomain)(name):
+    # These plugins name a Service or a volume after the job, and those take no dots.
+    is_valid = is_dns_label if spec.plugins.keys() & {"svc", "ssh"} else is_dns_subdomain
+    if len(name) > MAX_LABEL or not is_valid(name):
         yield FieldError("metadata.name", f"validate failed: must be {DNS_LABEL_RULE}")
         return
+    if "ray" in spec.plugins and len(service := f"{name}-head-svc") > MAX_LABEL:
+        yield FieldError("metadata.name", f"the Service name {service} is over {MAX_LABEL} characters")
     names: set[str] = set()
     for index, task in enumerate(spec.tasks):
         at = f"spec.tasks[{index}].name"

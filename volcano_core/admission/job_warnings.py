@@ -26,6 +26,10 @@ def setting_warnings(spec: JobSpec) -> Iterator[FieldError]:
     yield from warnings
     if (ssh := arguments.get("ssh")) and bool(ssh.ssh_private_key) != bool(ssh.ssh_public_key):
         yield FieldError("spec.plugins.ssh", "--ssh-private-key and --ssh-public-key work only together")
+    if (pytorch := arguments.get("pytorch")) and all(task.name != pytorch.master for task in spec.tasks):
+        yield FieldError(
+            "spec.plugins.pytorch", f"sets no variables: no task is named {pytorch.master[:100]!r}"
+        )
     yield from _policy_warnings(spec.policies, "spec.policies", of_task=False)
     for index, task in enumerate(spec.tasks):
         at = f"spec.tasks[{index}]"
