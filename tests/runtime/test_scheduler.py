@@ -446,3 +446,28 @@ async def test_usage_outlasts_a_restart(sandbox):
     report = await reported(await sandbox.start(), lambda report: report.namespaces)
     assert report.namespaces[0].running == 0
     assert report.namespaces[0].decayed_usage == pytest.approx(await stored() / 1000, rel=0.01)
+
+
+async def test_no_cycle_starts_while_many_binds_are_unanswered(sandbox, monkeypatch):
+    monkeypatch.setattr("volcano_core.runtime.scheduler._BINDS_AHEAD", 1)
+    apply, answering, sent = sandbox.view.apply, asyncio.Event(), []
+
+    async def hold_binds(write):
+        if isinstance(write, Bind):
+            sent.append(write.name)
+            await answering.wait()
+        return await apply(write)
+
+    sandbox.view.apply = hold_binds
+    await create(sandbox.cluster, kinds.PRIORITY_CLASS, "", "high", value=100)
+    await sandbox.start(controllers=False)
+    await sandbox.node("n", cpu=3)
+    await sandbox.gang("first", 2)
+    await eventually(lambda: len(sent) == 2)
+    await sandbox.gang("early", 1)
+    await sandbox.settle()
+    await sandbox.gang("urgent", 1, priorityClassName="high")
+    await sandbox.settle()
+    answering.set()
+    await sandbox.bound(3)
+    assert sent[2:] == ["urgent-0"]

@@ -48,6 +48,8 @@ _WATCHED = (
 # A lone job's few events are each handled at once. A stream of them is gathered into a step this often.
 _STEP_SECONDS = 0.02
 _BURST_SECONDS = 0.5
+# Deciding further ahead would only slow the writes down, and queue a newcomer behind them whatever its rank.
+_BINDS_AHEAD = 256
 _ANSWER_SECONDS = 10
 _RECOVERY_SECONDS = 1.0
 _USUAL_CONFIG_MAP = DEFAULT_CONFIG_MAP  # The only one that need not exist.
@@ -241,6 +243,8 @@ class Scheduler:
             self._restoring = True
             asyncio.run_coroutine_threadsafe(self._restore_usage(store), self._loop)
             return None
+        if len(self._applier.binding) > _BINDS_AHEAD:
+            return _STEP_SECONDS
         if engine.next_cycle <= time.time():
             self._run_cycle()
         return min(engine.next_cycle - time.time(), 60)

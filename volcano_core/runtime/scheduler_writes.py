@@ -66,6 +66,7 @@ class Applier:
         self._tell = term.tell
         self._bound = bound
         self._hand_over = hand_over
+        self.binding: set[str] = set()  # The UIDs of the pods whose binds have had no answer yet.
 
     def apply(self, decisions: Iterable[decided.Decision]) -> None:
         if not self._term.held:
@@ -78,9 +79,11 @@ class Applier:
                 case decided.BindPod(pod, node):
                     # Its key makes a bind replace an unsent "unschedulable", or wait for one that was sent.
                     bind = Bind(*pod.metadata.key, pod.metadata.uid, node)
+                    self.binding.add(pod.metadata.uid)
                     done = partial(self._after_bind, decision, time.monotonic())
                     self._submit([bind], Lane.URGENT, key=pod.metadata.uid, done=done)
                 case decided.EvictPod(pod):
+                    self.binding.discard(pod.metadata.uid)  # This replaces its bind, if that is unsent.
                     done = partial(self._after_eviction, decision)
                     self._submit(_eviction(decision), Lane.URGENT, key=pod.metadata.uid, done=done)
                 case decided.OpenGate(pod):
@@ -117,6 +120,7 @@ class Applier:
 
     def _after_bind(self, decision: decided.BindPod, since: float, outcome: Outcome) -> None:
         pod = decision.pod
+        self.binding.discard(pod.metadata.uid)
         if isinstance(outcome, ClusterError):
             self._pod_write_failed(pod, "bind", outcome)
             return
