@@ -151,7 +151,7 @@ class Writer:
                 outcome = await self._send(series)
                 if series.done:
                     series.done(outcome)
-                elif isinstance(outcome, ClusterError) and outcome.status not in (404, 409):
+                elif isinstance(outcome, ClusterError) and not _is_moot(outcome):
                     logger.warning("The cluster refused a write: %s", outcome)
             except Exception:
                 logger.exception("A write failed unexpectedly")
@@ -184,3 +184,8 @@ class Writer:
                 await asyncio.sleep(wait)
                 pause = min(pause * 2, _MAX_RETRY_SECONDS)
         return reply
+
+
+def _is_moot(refusal: ClusterError) -> bool:
+    """Whether the write's object or namespace has gone, or has changed, in the meantime."""
+    return refusal.status in (404, 409) or (refusal.status == 403 and "is being terminated" in str(refusal))
