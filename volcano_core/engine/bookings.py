@@ -3,7 +3,7 @@
 from volcano_core.engine.gangs import Gang
 from volcano_core.objects.podgroups import GroupPhase
 from volcano_core.objects.quantities import Resources, excess, summed
-from volcano_core.quota.tree import Booking, Measure
+from volcano_core.quota.tree import DEMAND, Booking, Measure
 
 # Keys of Measure.JOBS. The last two also appear once per submitter, as "<key>/<submitter>".
 ALL_JOBS = "all"
@@ -55,7 +55,6 @@ def booking(gang: Gang) -> Booking:
 _LIMITED = (
     Measure.ALLOCATED, Measure.LEAVING, Measure.RESERVED, Measure.SHIELDED, Measure.COMMITTED, Measure.JOBS,
 )  # fmt: skip
-_DEMAND = (Measure.ALLOCATED, Measure.PENDING, Measure.UNBORN)
 
 
 def eased(old: Booking, new: Booking) -> set[str]:
@@ -65,10 +64,10 @@ def eased(old: Booking, new: Booking) -> set[str]:
         for measure in _LIMITED:
             if measure in old and old[measure] != new.get(measure):
                 found.update(excess(old[measure], new.get(measure, {})))
-        if any(measure in old and old[measure] != new.get(measure) for measure in _DEMAND):
+        if any(measure in old and old[measure] != new.get(measure) for measure in DEMAND):
             found.update(excess(_demand(old), _demand(new)))
     return found
 
 
 def _demand(booked: Booking) -> Resources:
-    return summed([booked[measure] for measure in _DEMAND if measure in booked])
+    return summed([booked[measure] for measure in DEMAND if measure in booked])

@@ -36,7 +36,7 @@ class Measure(IntEnum):
     JOBS = 9  # Not resources, but counts of jobs.
 
 
-_DEMAND = (Measure.ALLOCATED, Measure.PENDING, Measure.UNBORN)
+DEMAND = (Measure.ALLOCATED, Measure.PENDING, Measure.UNBORN)
 
 Booking = dict[Measure, Resources]  # What one job adds. Empty measures are left out.
 
@@ -56,7 +56,7 @@ class Account:
 
     @property
     def demand(self) -> Resources:
-        return summed([self.sums[measure] for measure in _DEMAND])
+        return summed([self.sums[measure] for measure in DEMAND])
 
 
 class QuotaQueue:
@@ -185,7 +185,7 @@ class QuotaTree:
                     add(change, before, -1)
                 for account in accounts:
                     add(account.sums[measure], change, sign)
-                if measure in _DEMAND:
+                if measure in DEMAND:
                     add(demand, change, sign)
         if not accounts[0].jobs:
             del queue.namespaces[namespace]
