@@ -13,6 +13,7 @@ from volcano_core.objects.numa import Numatopology
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.queues import NamespaceQueue, Queue
+from volcano_core.objects.shards import NodeShard
 from volcano_core.objects.workloads import Workload
 
 T_co = TypeVar("T_co", bound=Object, covariant=True)
@@ -41,6 +42,9 @@ QUEUE = Kind(_SCHEDULING, "Queue", "queues", Queue, namespaced=False, has_status
 NAMESPACE_QUEUE = Kind(_SCHEDULING, "NamespaceQueue", "namespacequeues", NamespaceQueue, has_status=True)
 HYPER_NODE = Kind(
     "topology.volcano.sh/v1alpha1", "HyperNode", "hypernodes", HyperNode, namespaced=False, has_status=True
+)
+NODE_SHARD = Kind(
+    "shard.volcano.sh/v1alpha1", "NodeShard", "nodeshards", NodeShard, namespaced=False, has_status=True
 )
 NUMA_TOPOLOGY = Kind(
     "nodeinfo.volcano.sh/v1alpha1", "Numatopology", "numatopologies", Numatopology, namespaced=False

@@ -851,6 +851,56 @@ numatopologies.nodeinfo.volcano.sh:
                               additionalProperties: {type: string}
             apiVersion: {type: string}
             kind: {type: string}
+nodeshards.shard.volcano.sh:
+  apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: nodeshards.shard.volcano.sh
+    annotations: {helm.sh/resource-policy: keep}
+  spec:
+    group: shard.volcano.sh
+    names:
+      kind: NodeShard
+      listKind: NodeShardList
+      plural: nodeshards
+      singular: nodeshard
+      shortNames: [nsh]
+    scope: Cluster
+    versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+      - {name: AGE, jsonPath: .metadata.creationTimestamp, type: date}
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            metadata: {type: object}
+            spec:
+              type: object
+              properties:
+                nodesDesired:
+                  type: array
+                  items: {type: string}
+              required: [nodesDesired]
+            status:
+              type: object
+              properties:
+                nodesInUse:
+                  type: array
+                  items: {type: string}
+                nodesToAdd:
+                  type: array
+                  items: {type: string}
+                nodesToRemove:
+                  type: array
+                  items: {type: string}
+                lastUpdateTime: {type: string, format: date-time}
+            apiVersion: {type: string}
+            kind: {type: string}
 cronjobs.batch.volcano.sh:
   apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
