@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import inspect
 
 from volcano_core.objects.kinds import (
+    COLOCATION_CONFIGURATION,
     COMMAND,
     CRON_JOB,
     HYPER_NODE,
@@ -42,6 +43,7 @@ def definitions() -> list[Manifest]:
         _definition(QUEUE, ["q", "queue-v1beta1"], [parent]),
         _definition(NAMESPACE_QUEUE, ["nq"], [parent, _column("STATE", ".status.state"), age]),
         _definition(COMMAND),
+        _definition(COLOCATION_CONFIGURATION),
         _definition(HYPER_NODE, ["hn"], [*tiers, _column("NodeCount", ".status.nodeCount", "integer"), age]),
         _definition(NUMA_TOPOLOGY, ["numatopo"]),
         _definition(NODE_SHARD, ["nsh"], [age]),

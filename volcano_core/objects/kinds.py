@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from volcano_core.objects import kubernetes, resource_claims, volumes
+from volcano_core.objects.colocation import ColocationConfiguration
 from volcano_core.objects.cron_jobs import CronJob
 from volcano_core.objects.flows import JobFlow, JobTemplate
 from volcano_core.objects.hypernodes import HyperNode
@@ -45,6 +46,13 @@ HYPER_NODE = Kind(
 )
 NODE_SHARD = Kind(
     "shard.volcano.sh/v1alpha1", "NodeShard", "nodeshards", NodeShard, namespaced=False, has_status=True
+)
+COLOCATION_CONFIGURATION = Kind(
+    "config.volcano.sh/v1alpha1",
+    "ColocationConfiguration",
+    "colocationconfigurations",
+    ColocationConfiguration,
+    has_status=True,
 )
 NUMA_TOPOLOGY = Kind(
     "nodeinfo.volcano.sh/v1alpha1", "Numatopology", "numatopologies", Numatopology, namespaced=False

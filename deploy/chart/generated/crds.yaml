@@ -692,6 +692,68 @@ commands.bus.volcano.sh:
             message: {type: string}
             apiVersion: {type: string}
             kind: {type: string}
+colocationconfigurations.config.volcano.sh:
+  apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: colocationconfigurations.config.volcano.sh
+    annotations: {helm.sh/resource-policy: keep}
+  spec:
+    group: config.volcano.sh
+    names: {kind: ColocationConfiguration, listKind: ColocationConfigurationList, plural: colocationconfigurations, singular: colocationconfiguration}
+    scope: Namespaced
+    versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            metadata: {type: object}
+            spec:
+              type: object
+              properties:
+                memoryQos:
+                  type: object
+                  properties:
+                    highRatio: {type: integer, format: int32, minimum: 0, maximum: 100, default: 100}
+                    lowRatio: {type: integer, format: int32, minimum: 0, maximum: 100}
+                    minRatio: {type: integer, format: int32, minimum: 0, maximum: 100}
+                selector:
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key: {type: string}
+                          operator: {type: string}
+                          values:
+                            type: array
+                            items: {type: string}
+            status:
+              type: object
+              properties:
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type: {type: string}
+                      status: {type: string}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer, format: int64}
+            apiVersion: {type: string}
+            kind: {type: string}
 hypernodes.topology.volcano.sh:
   apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
