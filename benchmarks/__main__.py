@@ -27,11 +27,16 @@ from benchmarks.workloads import (
     submissions,
     tree,
     webhooks,
+    width,
 )
 
 BENCHMARKS = {
     "gangs": binding.gangs,
     "shapes": binding.shapes,
+    "relations": width.relations,
+    "huge-gang": width.huge_gang,
+    "tenants": width.tenants,
+    "churn": width.churn,
     "jobs": jobs.burst,
     "webhooks": webhooks.overhead,
     "submissions": submissions.throughput,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from benchmarks import manifests
 from benchmarks.client import Call, Client, bind, create, set_status
+from benchmarks.manifests import NAMESPACE
 from volcano_core.objects.kinds import JOB, POD_GROUP
 from volcano_core.objects.meta import Manifest
 
@@ -16,6 +17,12 @@ def binds(placement: Placement) -> list[Call]:
 
 def events(placement: Placement) -> list[Call]:
     return [create(manifests.scheduled_event(pod, node)) for pod, node in placement.items()]
+
+
+def scheduling(placement: Placement, namespaces: Mapping[str, str] | None = None) -> list[Call]:
+    """Every bind, and then every event."""
+    pods = [(pod, node, namespaces[pod] if namespaces else NAMESPACE) for pod, node in placement.items()]
+    return [bind(*pod) for pod in pods] + [create(manifests.scheduled_event(*pod)) for pod in pods]
 
 
 class JobCalls:

@@ -1,7 +1,7 @@
 """A fast result counts only if it is also right."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from kubernetes import utils
@@ -28,9 +28,25 @@ def misplacements(nodes: Sequence[Manifest], pods: Sequence[Manifest], bound: Co
         for container in spec["containers"]:
             for resource, amount in container["resources"]["requests"].items():
                 used[node][resource] += parse_quantity(amount)
+    problems += _broken_rules(by_name, placed)
     return problems + [
         f"{node} is overfilled with {resource}"
         for node, amounts in used.items()
         for resource, amount in amounts.items()
         if amount > parse_quantity(by_name[node]["status"]["allocatable"].get(resource, 0))
     ]
+
+
+def _broken_rules(nodes: Mapping[str, Manifest], placed: Mapping[str, Manifest]) -> Iterator[str]:
+    """For pods that keep apart from, or spread evenly with, the other pods that have the same rule."""
+    tallies: defaultdict[tuple[str, str, int], Counter[str]] = defaultdict(Counter)
+    for spec in placed.values():
+        apart = spec.get("affinity", {}).get("podAntiAffinity", {})
+        rules = apart.get("requiredDuringSchedulingIgnoredDuringExecution", [])
+        for rule in rules + spec.get("topologySpreadConstraints", []):
+            domain = nodes[spec["nodeName"]]["metadata"]["labels"][rule["topologyKey"]]
+            tallies[str(rule["labelSelector"]), rule["topologyKey"], rule.get("maxSkew", 0)][domain] += 1
+    for (selector, key, skew), pods in tallies.items():
+        domains = {node["metadata"]["labels"][key] for node in nodes.values()}
+        if max(pods.values()) > (min(pods[domain] for domain in domains) + skew if skew else 1):
+            yield f"the pods of {selector} are too close together by {key}"

@@ -37,7 +37,7 @@ def kind_of(manifest: Manifest) -> Kind[Object]:
 
 def collection(kind: Kind[Object], namespace: str = NAMESPACE) -> str:
     root = "/api" if kind.api_version == "v1" else "/apis"
-    scope = f"/namespaces/{namespace}" if kind.namespaced else ""
+    scope = f"/namespaces/{namespace}" if kind.namespaced and namespace else ""
     return f"{root}/{kind.api_version}{scope}/{kind.plural}"
 
 
@@ -51,9 +51,9 @@ def set_status(kind: Kind[Object], name: str, status: Manifest, namespace: str =
     return Call("PATCH", path, msgspec.json.encode({"status": status}))
 
 
-def bind(pod: str, node: str) -> Call:
+def bind(pod: str, node: str, namespace: str = NAMESPACE) -> Call:
     binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod}, "target": {"name": node}}
-    return Call("POST", f"{collection(kinds.POD)}/{pod}/binding", msgspec.json.encode(binding))
+    return Call("POST", f"{collection(kinds.POD, namespace)}/{pod}/binding", msgspec.json.encode(binding))
 
 
 class Client:

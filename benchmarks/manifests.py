@@ -7,6 +7,7 @@ from volcano_core.objects.meta import Manifest, Object
 
 NAMESPACE = "bench"
 GPU = "nvidia.com/gpu"
+HOST = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 _ZONES = 10
 
@@ -32,7 +33,7 @@ def zone(node_index: int) -> str:
 
 
 def node(index: int) -> Manifest:
-    labels = {"kubernetes.io/hostname": node_name(index), "kubernetes.io/os": "linux", ZONE: zone(index)}
+    labels = {HOST: node_name(index), "kubernetes.io/os": "linux", ZONE: zone(index)}
     size = {"cpu": "64", "memory": "512Gi", GPU: "8", "pods": "110"}
     status = {"capacity": size, "allocatable": size, "conditions": [{"type": "Ready", "status": "True"}]}
     return of_kind(kinds.NODE, node_name(index), metadata={"labels": labels}, status=status)
@@ -71,11 +72,11 @@ def job(name: str, replicas: int, pod_spec: Manifest, queue: str = "default", **
     return of_kind(kinds.JOB, name, spec=spec)
 
 
-def scheduled_event(pod_name: str, node: str) -> Manifest:
-    return of_kind(kinds.EVENT, f"{pod_name}.scheduled") | {
-        "involvedObject": {"apiVersion": "v1", "kind": "Pod", "namespace": NAMESPACE, "name": pod_name},
+def scheduled_event(pod_name: str, node: str, namespace: str = NAMESPACE) -> Manifest:
+    return of_kind(kinds.EVENT, f"{pod_name}.scheduled", metadata={"namespace": namespace}) | {
+        "involvedObject": {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": pod_name},
         "type": "Normal",
         "reason": "Scheduled",
-        "message": f"Successfully assigned {NAMESPACE}/{pod_name} to {node}",
+        "message": f"Successfully assigned {namespace}/{pod_name} to {node}",
         "source": {"component": "volcano"},
     }

@@ -88,7 +88,7 @@ class Observer:
 
     def scheduled_event_times(self) -> dict[str, float]:
         """For each pod with a Scheduled event, the first poll by which that had been stored."""
-        path = f"{collection(EVENT)}?fieldSelector=reason=Scheduled,involvedObject.kind=Pod"
+        path = f"{collection(EVENT, '')}?fieldSelector=reason=Scheduled,involvedObject.kind=Pod"
         events = self._control_plane.request("GET", path)["items"]
         self.wait(lambda: True, 0)
         return {

@@ -77,7 +77,7 @@ class Trial:
     def verify(self) -> None:
         bound = self.bed.observer.bind_times()
         request = self.bed.control_plane.request
-        nodes, pods = (request("GET", collection(kind))["items"] for kind in (NODE, POD))
+        nodes, pods = (request("GET", collection(kind, ""))["items"] for kind in (NODE, POD))
         if problems := misplacements(nodes, pods, bound):
             raise TrialError(f"{len(problems):,} wrong placements, such as: {'; '.join(problems[:3])}")
 

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from benchmarks import bare, manifests
 from benchmarks.contenders import Contender, Setup
@@ -12,8 +11,9 @@ from benchmarks.testbed import snapshot
 from benchmarks.trial import Events, Run, Trial
 from volcano_core.objects.meta import Manifest
 
-_NODES = 5_000
+NODES = 5_000
 _PODS_PER_NODE = 2
+PODS = NODES * _PODS_PER_NODE
 _GANG = 100
 COLUMNS = ("", "Bound", "Pods/s", "Launch to first bind, s", "to last bind, s", "CPU s", "Peak MB", "Events")
 
@@ -42,7 +42,7 @@ class Binding:
 
 
 def gangs(run: Run) -> Report:
-    count = run.scaled(_NODES * _PODS_PER_NODE // _GANG)
+    count = run.scaled(PODS // _GANG)
     spec = manifests.pod_spec(manifests.resources(4_000, 16_384, gpus=1))
     total = manifests.resources(4_000 * _GANG, 16_384 * _GANG, gpus=_GANG)
     groups = [manifests.pod_group(f"gang-{index}", _GANG, total) for index in range(count)]
@@ -51,12 +51,12 @@ def gangs(run: Run) -> Report:
         for index in range(count)
         for member in range(_GANG)
     ]
-    return _compare(run, "gangs", f"pods in gangs of {_GANG}", groups, pods)
+    return compare_binding(run, "gangs", f"pods in gangs of {_GANG}", groups, pods)
 
 
 def shapes(run: Run) -> Report:
     """Nearly every pod differs; a fifth select a zone."""
-    nodes, choose = run.scaled(_NODES), random.Random(1)
+    nodes, choose = run.scaled(NODES), random.Random(1)
     groups, pods = [], []
     for index in range(nodes * _PODS_PER_NODE):
         requests = manifests.resources(
@@ -68,16 +68,24 @@ def shapes(run: Run) -> Report:
         name = f"single-{index}"
         groups.append(manifests.pod_group(name, 1, requests))
         pods.append(manifests.pod(name, name, manifests.pod_spec(requests, nodeSelector=selector)))
-    return _compare(run, "shapes", "single pods of many shapes", groups, pods)
+    return compare_binding(run, "shapes", "single pods of many shapes", groups, pods)
 
 
-def _compare(run: Run, name: str, what: str, groups: list[Manifest], pods: list[Manifest]) -> Report:
+def compare_binding(run: Run, name: str, what: str, others: list[Manifest], pods: list[Manifest]) -> Report:
     nodes = len(pods) // _PODS_PER_NODE
-    data = snapshot(f"{name}-{len(pods)}", [*manifests.cluster(nodes), *groups, *pods])
+    data = snapshot(f"{name}-{len(pods)}", [*manifests.cluster(nodes), *others, *pods])
     in_turn = {pod["metadata"]["name"]: manifests.node_name(i % nodes) for i, pod in enumerate(pods)}
-    results = run.compare(data, partial(measure_binding, in_turn), Setup(scheduler_only=True))
+    homes = {pod["metadata"]["name"]: pod["metadata"]["namespace"] for pod in pods}
+
+    def measure(trial: Trial) -> Binding:
+        return measure_binding(in_turn, trial, lambda: trial.bed.client.send(bare.scheduling(in_turn, homes)))
+
+    results = run.compare(data, measure, Setup(scheduler_only=True))
     product = results.get(Contender.PRODUCT)
     rates = {contender: result.rate for contender, result in results.items()}
+
+    peers = [results[peer] for peer in (Contender.KUBE_SCHEDULER, Contender.UPSTREAM) if peer in results]
+    soonest = min((peer.last_bind for peer in peers if peer.last_bind), default=None)
 
     def times(peer: Contender) -> float | None:
         return ratio(rates.get(Contender.PRODUCT), rates.get(peer))
@@ -89,6 +97,12 @@ def _compare(run: Run, name: str, what: str, groups: list[Manifest], pods: list[
         [
             Target("times kube-scheduler's rate", "at least", 2.5, times(Contender.KUBE_SCHEDULER)),
             Target("times upstream's rate", "at least", 4, times(Contender.UPSTREAM)),
+            Target(
+                "times sooner from launch to the last bind than the faster peer",
+                "at least",
+                2,
+                ratio(soonest, product.last_bind if product else None),
+            ),
             Target("peak memory, MB", "under", 500, product.megabytes if product else None),
             (product.events if product else Events()).target(),
             Target("times the bare client's rate", "at least", 1, times(Contender.BARE), aim=True),
@@ -103,7 +117,7 @@ def measure_binding(
     if is_bare and send_bare:
         send_bare()
     elif is_bare:
-        trial.bed.client.send(bare.binds(placement) + bare.events(placement))
+        trial.bed.client.send(bare.scheduling(placement))
     binds = trial.wait_for_binds(len(placement))
     first, last = min(binds.values()), max(binds.values())
     cpu = None if is_bare else trial.launched.cpu_seconds()
