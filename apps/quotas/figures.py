@@ -13,14 +13,14 @@ from apps.jobs.models import Job
 from apps.queues.services import visible_ids
 from apps.quotas.stated import QueueQuota, stated_quotas
 from apps.tenants.access import Access
-from volcano_core.objects.insight import Message, NamespaceFigures, Report
+from volcano_core.objects.insight import Message, NamespaceFigures, Report, UnreachableService
 from volcano_core.objects.jobs import JobPhase
 from volcano_core.objects.quantities import Resources
 from volcano_core.runtime.features import Features
 
 
 class Overview(Message):
-    """The cluster's size and use, and configuration problems, are for administrators."""
+    """The cluster's size and use, and the scheduler's problems, are for administrators."""
 
     mode: Literal["sandbox", "cluster"]
     scheduler: bool
@@ -32,6 +32,7 @@ class Overview(Message):
     running_jobs: int  # In the caller's queues, as `quotas/` counts them: PodGroups of any kind and owner.
     waiting_jobs: int
     configuration_problems: list[str]
+    unreachable_services: list[UnreachableService]
 
 
 def visible_queues(access: Access) -> set[str] | None:
@@ -74,6 +75,7 @@ class Figures:
             running_jobs=sum(row.running_jobs for row in tops),
             waiting_jobs=sum(row.waiting_jobs for row in tops),
             configuration_problems=report.configuration_problems if report else [],
+            unreachable_services=report.unreachable_services if report else [],
         )
 
     @cached_property

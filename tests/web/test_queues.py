@@ -6,8 +6,9 @@ from django.db import connection
 
 from apps.queues.models import Queue
 from tests.web.manifests import job, queue
-from volcano_core.objects.insight import NamespaceFigures, QueueFigures, Report
+from volcano_core.objects.insight import NamespaceFigures, QueueFigures, Report, UnreachableService
 from volcano_core.objects.kinds import COMMAND, NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.meta import timestamp
 from volcano_core.objects.writes import Patch
 
 GPU = "nvidia.com/gpu"
@@ -18,7 +19,8 @@ def report(used=3):
         "training", {GPU: used}, {GPU: 9}, {}, {GPU: 6}, {GPU: 8}, 0.5, 2, 1, "binpack", ""
     )
     shares = [NamespaceFigures("shared", name, GPU, 1, 0.5, 60.0, 3600.0) for name in ("vision", "speech")]
-    return Report(2, {GPU: 16}, {GPU: used}, [figures], shares, ["binpack"], ["unknown plugin x"])
+    down = UnreachableService("Prometheus", "http://prometheus.test", timestamp(0), "status 503", "", "")
+    return Report(2, {GPU: 16}, {GPU: used}, [figures], shares, ["binpack"], ["unknown plugin x"], [down])
 
 
 def quotas(caller):
@@ -142,6 +144,7 @@ def test_the_report_is_filtered_for_each_caller(teams):
     assert (rows["training"]["allocated"], rows["training"]["fairShare"]) == ({GPU: 3}, {GPU: 6})
     assert [row["namespace"] for row in viewer.results("fair-shares/")] == ["vision"]
     hidden = {"nodes": None, "capacity": None, "used": None, "configurationProblems": []}
+    hidden["unreachableServices"] = []
     assert viewer.get("overview/").json() == {
         "mode": "sandbox",
         "scheduler": True,
@@ -153,6 +156,7 @@ def test_the_report_is_filtered_for_each_caller(teams):
     }
     whole = teams.admin.get("overview/").json()
     assert (whole["nodes"], whole["used"], whole["jobs"]) == (2, {GPU: 3}, {"Pending": 2})
+    assert [each["error"] for each in whole["unreachableServices"]] == ["status 503"]
 
 
 OWN = "namespaces/vision/queues/"

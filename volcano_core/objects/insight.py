@@ -40,6 +40,17 @@ class NamespaceFigures(Message):
     half_life_seconds: float
 
 
+class UnreachableService(Message):
+    """One that the scheduler's configuration names, such as a metrics source or an extender."""
+
+    name: str
+    address: str  # Without credentials.
+    since: datetime
+    error: str
+    effect: str
+    remedy: str
+
+
 class Report(Message):
     nodes: int
     capacity: Resources
@@ -48,6 +59,7 @@ class Report(Message):
     namespaces: list[NamespaceFigures]
     policies: list[str]  # The names that a queue may choose from.
     configuration_problems: list[str]
+    unreachable_services: list[UnreachableService] = []
 
 
 class Reason(Message):

@@ -38,6 +38,7 @@ class Lease:
     def __init__(self, cluster: Cluster, name: str, *, address: str = "", seconds: int = 15) -> None:
         self._cluster = cluster
         self.name = name
+        self.notes: dict[str, str] = {}  # Annotations that go out with each renewal.
         self._address = address
         self._seconds = seconds
         self._identity = f"{socket.gethostname()}_{uuid.uuid4()}"
@@ -112,7 +113,7 @@ class Lease:
     def _claim(self, current: kubernetes.Lease | None) -> Write:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")  # The server insists on six decimals.
         spec = {"holderIdentity": self._identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
-        metadata: Manifest = {"annotations": {HOLDER_ADDRESS: self._address}}
+        metadata: Manifest = {"annotations": {HOLDER_ADDRESS: self._address, **self.notes}}
         if current is None:
             metadata |= {"name": self.name, "namespace": LEASE_NAMESPACE}
             return Create(LEASE, {"metadata": metadata, "spec": spec | {"acquireTime": now}})

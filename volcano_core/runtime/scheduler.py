@@ -28,6 +28,7 @@ from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.questions import Answer, Question, WhatIf, WhomOutagesHit, WindowsOfGroup
 from volcano_core.runtime.lease import Lease
+from volcano_core.runtime.outside_services import OutsideServices
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
 from volcano_core.runtime.previews import Previews
 from volcano_core.runtime.scheduler_binds import Lookout
@@ -93,6 +94,7 @@ class Scheduler:
         self._loaded: list[Sources] = []  # From the last faultless ones, which a broken text falls back on.
         self.local_controllers: Leadership | None = None  # Their Lease, if they run in this process.
         self.collector = SchedulerMetrics(self._gauges)
+        self._services = OutsideServices(lease)
         self._lookout = Lookout(cluster)
         self._previews = Previews(self._ask)
         self._device_settings = DeviceSettingsFeed(cluster, self._tell)
@@ -134,7 +136,9 @@ class Scheduler:
         self.collector.cycle_ended(cycle, time.perf_counter() - started, now)
 
     async def report(self) -> Report | None:
-        return await asyncio.wrap_future(self._ask(insight.report))
+        if report := await asyncio.wrap_future(self._ask(insight.report)):
+            report.unreachable_services = self._services.unreachable
+        return report
 
     async def explain(self, namespace: str, group: str) -> Explanation | None:
         return await asyncio.wrap_future(
@@ -153,7 +157,10 @@ class Scheduler:
         return cast("Answer | None", await asyncio.wrap_future(answer))
 
     def _gauges(self) -> list[Sample]:
-        return self._ask(gauges).result(_ANSWER_SECONDS) or []
+        samples = self._ask(gauges).result(_ANSWER_SECONDS)
+        return (
+            [*samples, ("web_unreachable_services", {}, len(self._services.unreachable))] if samples else []
+        )
 
     def _ask(self, question: Callable[[Engine], _T]) -> Future[_T | None]:
         answer: Future[_T | None] = Future()

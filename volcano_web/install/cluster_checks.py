@@ -9,11 +9,14 @@ import msgspec
 from volcano_core.admission.webhooks.catalogue import WEBHOOKS
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.objects.crds import definitions
+from volcano_core.objects.insight import UnreachableService
 from volcano_core.objects.installation import OUR_LABEL, WEBHOOK_CONFIGURATIONS
 from volcano_core.objects.kinds import LEASE, QUEUE, Kind
+from volcano_core.objects.kubernetes import Lease
 from volcano_core.objects.meta import Manifest, Object
 from volcano_core.objects.writes import Create
 from volcano_core.runtime import lease
+from volcano_core.runtime.outside_services import UNREACHABLE_NOTE
 from volcano_core.runtime.startup import StartupError, check_definitions
 from volcano_core.runtime.upstream import is_held, sign_of_upstream
 from volcano_web.install.findings import Finding
@@ -153,18 +156,33 @@ class ClusterChecks:
     async def leases(self) -> AsyncIterator[Finding]:
         for component in filter(_LEASES.__contains__, self._components):
             name = _LEASES[component]
-            try:
-                stored = msgspec.json.decode(await self._cluster.get(LEASE, HOME, name), type=LEASE.type)
-            except ClusterError as error:
-                if error.status != 404:
-                    raise
-                stored = LEASE.type()
+            stored = await self._lease(name)
             if is_held(stored, time.time()):
                 yield Finding("ok", f"{name} is held by {stored.spec.holder_identity.partition('_')[0]}.")
             else:
                 start = f"Start it: volcano-web up --components {component}"
                 remedy = f"See {_read_log(component)}" if component in self._deployed else start
                 yield Finding("problem", f"Nobody holds {name}, so `{component}` is not at work.", remedy)
+
+    async def services(self) -> AsyncIterator[Finding]:
+        stored = await self._lease(lease.SCHEDULER_LEASE)
+        if not is_held(stored, time.time()):
+            return
+        note = stored.metadata.annotations.get(UNREACHABLE_NOTE, "[]")
+        unreachable = msgspec.json.decode(note, type=list[UnreachableService])
+        for each in unreachable:
+            text = f"{each.name} at {each.address} is unreachable since {each.since:%Y-%m-%d %H:%M} UTC"
+            yield Finding("problem", f"{text}: {each.error.rstrip('.')}. {each.effect}", each.remedy)
+        if not unreachable:
+            yield Finding("ok", "The scheduler reports no metrics source or extender as unreachable.")
+
+    async def _lease(self, name: str) -> Lease:
+        try:
+            return msgspec.json.decode(await self._cluster.get(LEASE, HOME, name), type=Lease)
+        except ClusterError as error:
+            if error.status != 404:
+                raise
+            return Lease()
 
     async def upstream(self) -> AsyncIterator[Finding]:
         if not (sign := await sign_of_upstream(self._cluster)):

@@ -63,6 +63,7 @@ async def _examine(kubeconfig: Path | None, components: Collection[str] | None) 
             "Pods": checks.pods,
             "Webhooks": checks.webhooks,
             "Leases": checks.leases,
+            "Services": checks.services,
             "Upstream": checks.upstream,
         }
         return [(subject, each) for subject, check in subjects.items() async for each in _guarded(check())]

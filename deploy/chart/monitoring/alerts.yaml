@@ -31,6 +31,13 @@ groups:
     annotations:
       summary: Upstream Volcano is running, and Volcano Web has stopped deciding.
       description: Scale its scheduler and controllers to zero, or install with mode=console.
+  - alert: VolcanoWebServiceUnreachable
+    expr: max(volcano_web_unreachable_services) > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The scheduler cannot reach its metrics source or an extender.
+      description: The console's overview and `volcano-web doctor` say which, and why.
   - alert: VolcanoWebSlowCycles
     expr: histogram_quantile(0.99, sum by (le) (rate(volcano_e2e_scheduling_latency_milliseconds_bucket[10m]))) > 2000
     for: 15m

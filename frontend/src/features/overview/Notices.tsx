@@ -1,5 +1,7 @@
-import { Alert, List } from "@mantine/core";
-import { IconAlertTriangle, IconPlayerPause } from "@tabler/icons-react";
+import { Alert, List, Stack, Text } from "@mantine/core";
+import { IconAlertTriangle, IconPlayerPause, IconPlugConnectedX } from "@tabler/icons-react";
+
+import { Ago } from "@/components/Time";
 
 import { useOverview } from "./api";
 
@@ -23,6 +25,19 @@ export function Notices() {
           </List>
         </Alert>
       )}
+      {overview.unreachableServices.map((service, index) => (
+        <Alert key={index} color="red" icon={<IconPlugConnectedX />} title={`${service.name} is unreachable`}>
+          <Stack gap={4}>
+            <Text size="sm">
+              {service.effect} It began <Ago time={service.since} />.
+            </Text>
+            <Text size="xs" ff="monospace" style={{ overflowWrap: "anywhere" }}>
+              {service.address}: {service.error}
+            </Text>
+            <Text size="sm">{service.remedy}</Text>
+          </Stack>
+        </Alert>
+      ))}
     </>
   );
 }
