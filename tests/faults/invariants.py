@@ -1,4 +1,4 @@
-"""What must be true of a cluster whatever has failed. Each check takes decoded JSON and returns its complaints."""
+"""What must be true of a cluster whatever has failed. Checks take decoded JSON and return complaints."""
 
 from collections import Counter, defaultdict
 
@@ -80,7 +80,7 @@ def exceeded_capabilities(queues, groups, pods):
 
 
 def split_gangs(groups, pods):
-    """True once things have settled: a gang that holds any room has its `minMember` pods bound or succeeded."""
+    """True once things have settled: a gang that holds room has `minMember` pods bound or succeeded."""
     staying = [pod for pod in pods if not is_terminating(pod)]
     holding = Counter(group_of(pod) for pod in staying if holds_room(pod))
     succeeded = Counter(group_of(pod) for pod in staying if phase(pod) == "Succeeded")

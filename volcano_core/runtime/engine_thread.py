@@ -1,0 +1,51 @@
+"""Where and when the engine takes its steps."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+# Returns how long there is nothing to do unless it is woken: None for ever.
+Step = Callable[[], float | None]
+
+# A lone job's few events are each handled at once. A stream of them is gathered into a step this often.
+STEP_SECONDS = 0.02
+_BURST_SECONDS = 0.5
+
+
+class EngineThread:
+    def __init__(self) -> None:
+        self._woken = threading.Event()
+        self._running = False
+        self._paced_until = 0.0
+
+    def wake(self) -> None:
+        if not self._woken.is_set():
+            self._woken.set()
+
+    @asynccontextmanager
+    async def running(self, step: Step) -> AsyncIterator[None]:
+        self._running = True
+        thread = threading.Thread(target=self._work, args=(step,), name="engine", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._running = False
+            self._woken.set()
+            await asyncio.to_thread(thread.join)
+
+    def rest(self) -> float:
+        """How long to let events gather after a step, however soon it is woken."""
+        now = time.monotonic()
+        self._paced_until = max(self._paced_until, now - _BURST_SECONDS) + STEP_SECONDS
+        return max(self._paced_until - now, 0)
+
+    def _work(self, step: Step) -> None:
+        while self._running:
+            self._woken.clear()
+            pause = step()
+            if self._running and (pause is None or pause > 0):
+                time.sleep(self.rest())
+                self._woken.wait(pause)
