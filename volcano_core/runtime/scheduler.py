@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.questions import Answer, Question, WhatIf, WhomOutagesHit, WindowsOfGroup
+from volcano_core.runtime.engine_thread import STEP_SECONDS, EngineThread
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.outside_services import OutsideServices
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
@@ -51,9 +51,6 @@ _WATCHED = (
     kinds.NODE, kinds.HYPER_NODE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.QUEUE, kinds.NAMESPACE_QUEUE,
     kinds.RESOURCE_QUOTA, kinds.DISRUPTION_BUDGET, kinds.JOB, kinds.POD_GROUP, kinds.POD,
 )  # fmt: skip
-# A lone job's few events are each handled at once. A stream of them is gathered into a step this often.
-_STEP_SECONDS = 0.02
-_BURST_SECONDS = 0.5
 # Deciding further ahead would only slow the writes down, and queue a newcomer behind them whatever its rank.
 _BINDS_AHEAD = 256
 _ANSWER_SECONDS = 10
@@ -78,6 +75,7 @@ class Scheduler:
         lease: Lease,
         options: SchedulerOptions,
         run_cycle: Callable[[], object] | None = None,
+        thread: EngineThread | None = None,
     ) -> None:
         self._cluster = cluster
         self._watches = watches
@@ -87,7 +85,7 @@ class Scheduler:
         self._run_cycle = run_cycle or self.cycle
         self._engine = self._new_engine()
         self._inbox: deque[Callable[[Engine], object]] = deque()
-        self._wake = threading.Event()
+        self._thread = thread or EngineThread()
         self._running = False
         self._leading = self._restoring = False  # As the engine's thread knows it.
         self._sources = Sources()
@@ -116,16 +114,15 @@ class Scheduler:
         if not (self._options.conf_file or name == _USUAL_CONFIG_MAP or self._config_maps):
             self._configure(Sources(problem=f"ConfigMap {name.partition(':')[0]} does not exist"))
         self._running = True
-        thread = threading.Thread(target=self._work, name="engine", daemon=True)
-        thread.start()
         try:
-            if self._options.conf_file:
-                await follow_files(self._options.conf_file, self._sources, self._configure)
-            await asyncio.Event().wait()
+            async with self._thread.running(self._work):
+                try:
+                    if self._options.conf_file:
+                        await follow_files(self._options.conf_file, self._sources, self._configure)
+                    await asyncio.Event().wait()
+                finally:
+                    self._running = False
         finally:
-            self._running = False
-            self._wake.set()
-            await asyncio.to_thread(thread.join)
             self._device_settings.stop()
 
     def cycle(self) -> None:
@@ -182,8 +179,7 @@ class Scheduler:
 
     def _tell(self, message: Callable[[Engine], object]) -> None:
         self._inbox.append(message)
-        if not self._wake.is_set():
-            self._wake.set()
+        self._thread.wake()
 
     def _hand_over(self, admission: SetGroupStatus) -> bool:
         """Lets a Job's pods be created without waiting for a write, which the next one may then replace."""
@@ -244,21 +240,14 @@ class Scheduler:
     def _new_engine(self) -> Engine:
         return Engine(self._options, time.perf_counter)
 
-    def _work(self) -> None:
-        paced_until = 0.0
-        while self._running:
-            self._wake.clear()
-            try:
-                pause = self._step()
-            except Exception:
-                logger.exception("The scheduling cycle failed; its state is being rebuilt")
-                time.sleep(_RECOVERY_SECONDS)
-                self._loop.call_soon_threadsafe(self._start_afresh)
-                pause = None
-            if pause is None or pause > 0:
-                paced_until = max(paced_until, time.monotonic() - _BURST_SECONDS) + _STEP_SECONDS
-                time.sleep(max(paced_until - time.monotonic(), 0))
-                self._wake.wait(pause)
+    def _work(self) -> float | None:
+        try:
+            return self._step()
+        except Exception:
+            logger.exception("The scheduling cycle failed; its state is being rebuilt")
+            time.sleep(_RECOVERY_SECONDS)
+            self._loop.call_soon_threadsafe(self._start_afresh)
+            return None
 
     def _step(self) -> float | None:
         """Returns how long there is nothing to do, unless something is observed."""
@@ -274,7 +263,7 @@ class Scheduler:
             asyncio.run_coroutine_threadsafe(self._restore_usage(store), self._loop)
             return None
         if len(self._applier.binding) > _BINDS_AHEAD:
-            return _STEP_SECONDS
+            return STEP_SECONDS
         if engine.next_cycle <= time.time():
             self._run_cycle()
         return min(engine.next_cycle - time.time(), 60)
