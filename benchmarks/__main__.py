@@ -14,8 +14,10 @@ from benchmarks.workloads import (
     backlog,
     binding,
     cards,
+    cold_start,
     console,
     deciding,
+    deep_queue,
     discovery,
     dra,
     eviction,
@@ -54,6 +56,8 @@ BENCHMARKS = {
     "vgpus": cards.binding,
     "fragmentation": cards.fragmentation,
     "console": console.console,
+    "cold-start": cold_start.first_bind,
+    "deep-queue": deep_queue.depths,
 }
 
 

@@ -1,7 +1,5 @@
 """Measures from the servers' own records, so that watching takes no CPU from what is watched."""
 
-import base64
-import http.client
 import json
 import time
 from bisect import bisect_left
@@ -9,12 +7,11 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.client import collection
+from benchmarks.etcd import Etcd
 from benchmarks.manifests import NAMESPACE
 from volcano_core.cluster.control_plane import ControlPlane
 from volcano_core.objects.kinds import EVENT, Kind
@@ -38,7 +35,7 @@ def audit_flags(log: Path) -> list[str]:
 class Observer:
     def __init__(self, control_plane: ControlPlane, audit_log: Path) -> None:
         self._control_plane = control_plane
-        self._etcd = http.client.HTTPConnection(urlsplit(control_plane.etcd_url).netloc, timeout=60)
+        self._etcd = Etcd(control_plane.etcd_url)
         self._log = audit_log.open("rb")
         self._entries = bytearray()
         self._bound = 0
@@ -51,7 +48,7 @@ class Observer:
     def wait(self, done: Callable[[], bool], timeout: float) -> bool:
         deadline = time.monotonic() + timeout
         while True:
-            self._revisions.append((int(self._etcd_range("/")["header"]["revision"]), time.time()))
+            self._revisions.append((self._etcd.revision(), time.time()))
             if done():
                 return True
             if time.monotonic() > deadline:
@@ -100,9 +97,9 @@ class Observer:
         }
 
     def stored(self, kind: Kind[Object]) -> int:
-        """How many objects of a namespaced custom kind exist."""
-        prefix = f"/registry/{kind.api_version.partition('/')[0]}/{kind.plural}/{NAMESPACE}"
-        return int(self._etcd_range(f"{prefix}/", f"{prefix}0").get("count", 0))
+        """How many objects of a namespaced kind exist."""
+        folder = f"{kind.api_version.rpartition('/')[0]}/{kind.plural}".lstrip("/")
+        return self._etcd.count(f"/registry/{folder}/{NAMESPACE}/")
 
     def writes(self) -> Counter[str]:
         """Write requests so far by verb and resource, refused ones included."""
@@ -116,12 +113,3 @@ class Observer:
                     resource = f"{labels['resource']}/{labels['subresource']}".rstrip("/")
                     counts[f"{labels['verb']} {resource}"] += int(sample.value)
         return counts
-
-    def _etcd_range(self, key: str, end: str = "") -> Any:
-        query = {"key": _base64(key), "range_end": _base64(end), "count_only": True, "serializable": True}
-        self._etcd.request("POST", "/v3/kv/range", json.dumps(query))
-        return json.load(self._etcd.getresponse())
-
-
-def _base64(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()

@@ -15,6 +15,7 @@ import msgspec
 import psutil
 
 from benchmarks.client import Call, Client, collection, create, kind_of, set_status
+from benchmarks.copies import Copies
 from benchmarks.observer import Observer, audit_flags
 from benchmarks.report import progress
 from tests.support.servers import scratch_folder, temporary_control_plane
@@ -44,19 +45,26 @@ class Testbed:
     observer: Observer
 
 
-def snapshot(name: str, objects: Sequence[Manifest]) -> Path:
+def snapshot(name: str, objects: Sequence[Manifest], copies: Copies | None = None) -> Path:
     """Returns an etcd data folder that holds these objects. A new one replaces the last of its name."""
     definitions = _definitions()
-    content = msgspec.json.encode([str(kubernetes_program("etcd")), definitions, objects])
+    content = msgspec.json.encode(
+        [str(kubernetes_program("etcd")), definitions, objects, copies and copies.count]
+    )
     folder = cache_folder() / "benchmarks" / name / hashlib.sha256(content).hexdigest()[:16]
     if folder.exists():
         return folder
     progress(f"Storing {len(objects):,} objects for {name}")
-    with temporary_control_plane(crds=False) as control_plane, _client(control_plane) as client:
+    with (
+        temporary_control_plane(crds=False, open_etcd=True) as control_plane,
+        _client(control_plane) as client,
+    ):
         control_plane.define(definitions)
         time.sleep(_NEW_CRD_SECONDS)
         for _, alike in groupby(objects, kind_of):
             client.send_chains(map(_calls_to_store, alike))
+        if copies:
+            copies.make(control_plane)
         control_plane.api_server.stop()
         control_plane.etcd.stop()
         shutil.rmtree(folder.parent, ignore_errors=True)

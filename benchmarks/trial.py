@@ -1,7 +1,7 @@
 """One contender on one workload, and the steps that every benchmark shares."""
 
 import time
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,8 +14,10 @@ from benchmarks.report import Target, progress
 from benchmarks.testbed import Testbed, restored
 from volcano_core.cluster.processes import ServerError
 from volcano_core.objects.kinds import NODE, POD
+from volcano_core.objects.meta import Manifest
 
 EVENT_SECONDS = 30
+_FEW_BINDS = 0.005  # Of all pods. Then only the nodes that got them are checked.
 Result = TypeVar("Result")
 
 
@@ -76,10 +78,25 @@ class Trial:
 
     def verify(self) -> None:
         bound = self.bed.observer.bind_times()
-        request = self.bed.control_plane.request
-        nodes, pods = (request("GET", collection(kind, ""))["items"] for kind in (NODE, POD))
+        nodes = self.bed.control_plane.request("GET", collection(NODE))["items"]
+        few = 0 < len(bound) < self.bed.observer.stored(POD) * _FEW_BINDS
+        pods = self._pods_beside(bound) if few else self._pods()
         if problems := misplacements(nodes, pods, bound):
             raise TrialError(f"{len(problems):,} wrong placements, such as: {'; '.join(problems[:3])}")
+
+    def _pods(self, query: str = "") -> list[Manifest]:
+        pods: list[Manifest] = self.bed.control_plane.request("GET", collection(POD, "") + query)["items"]
+        return pods
+
+    def _pods_beside(self, names: Iterable[str]) -> list[Manifest]:
+        """All on the nodes of those named, from the API server's index."""
+        named = [self.bed.control_plane.request("GET", f"{collection(POD)}/{name}") for name in names]
+        newest = max(int(pod["metadata"]["resourceVersion"]) for pod in named)
+        return [
+            pod
+            for node in {pod["spec"].get("nodeName") for pod in named} - {None}
+            for pod in self._pods(f"?fieldSelector=spec.nodeName={node}&resourceVersion={newest}")
+        ]
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class _Result:
 
 def latency(run: Run) -> Report:
     nodes, waiting = max(2, run.scaled(_NODES)), run.scaled(run.backlog)
-    objects = [*manifests.cluster(nodes), *full_queue(), *map(_stuck_job, range(waiting))]
+    objects = [*manifests.cluster(nodes), *full_queue(), *map(stuck_job, range(waiting))]
     results = run.compare(
         snapshot(f"backlog-{waiting}", objects), partial(_measure, run, nodes, waiting), Setup(), TAKING_JOBS
     )
@@ -105,7 +105,7 @@ def full_queue() -> list[Manifest]:
     ]
 
 
-def _stuck_job(index: int) -> Manifest:
+def stuck_job(index: int) -> Manifest:
     def spec(gpus: int, **more: object) -> Manifest:
         return manifests.pod_spec(manifests.resources(1_000, 1_024 + index % 50 * 64, gpus), **more)
 
@@ -133,9 +133,13 @@ def _measure(run: Run, nodes: int, waiting: int, trial: Trial) -> _Result:
             through_rest = statistics.median(
                 probe("probe-rest", lambda job: rest.send([Call("POST", path, msgspec.json.encode(job))]))
             )
+    check_none_ran(trial)
+    return _Result(milliseconds, through_rest, quiet_after, idle_percent, launched.peak_megabytes())
+
+
+def check_none_ran(trial: Trial) -> None:
     if wrong := [pod for pod in trial.bed.observer.bind_times() if not pod.startswith("probe")]:
         raise TrialError(f"bound {len(wrong):,} pods that cannot run, such as {wrong[0]}")
-    return _Result(milliseconds, through_rest, quiet_after, idle_percent, launched.peak_megabytes())
 
 
 def digest_backlog(trial: Trial, waiting: int) -> float | str:
