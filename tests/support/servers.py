@@ -7,8 +7,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +39,27 @@ def temporary_control_plane(**options: Any) -> Iterator[ControlPlane]:
         yield control_plane
 
 
+@dataclass
+class Postgres:
+    url: str
+    launch: Callable[[], Server]
+    server: Server = field(init=False)
+
+    def start(self) -> None:
+        """Also brings it back, with its data, after `server.stop()`."""
+        self.server = self.launch()
+        self.server.wait_until(lambda: _postgres_answers(self.url))
+
+
 @contextmanager
 def postgres() -> Iterator[str]:
     """Yields the URL of a database whose user may create others."""
+    with postgres_server() as database:
+        yield database.url
+
+
+@contextmanager
+def postgres_server() -> Iterator[Postgres]:
     programs = installed("postgresql ==18.6")
     password = secrets.token_hex()
     with scratch_folder() as folder:
@@ -62,9 +82,13 @@ def postgres() -> Iterator[str]:
         [port] = free_ports(1)
         url = f"postgres://postgres:{password}@127.0.0.1:{port}/postgres"
         command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with Server(command, folder / "postgres.log", user=user, stop_signal=signal.SIGINT) as server:
-            server.wait_until(lambda: _postgres_answers(url))
-            yield url
+        log = folder / "postgres.log"
+        database = Postgres(url, partial(Server, command, log, user=user, stop_signal=signal.SIGINT))
+        try:
+            database.start()
+            yield database
+        finally:
+            database.server.stop()
 
 
 def _postgres_answers(url: str) -> bool:

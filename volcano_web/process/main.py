@@ -187,6 +187,7 @@ class Process:
         options = self._options
         writer = Writer(cluster)
         leases: list[Lease] = []
+        new_lease = partial(Lease, cluster, seconds=options.lease_seconds)
         loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
         if "scheduler" in options.components:
             from apps.scheduling.tasks import cycle
@@ -197,7 +198,7 @@ class Process:
                 task.apply((scheduler.cycle,), throw=True)
 
             task = app.tasks[cycle.name]
-            lease = Lease(cluster, SCHEDULER_LEASE, address=advertised_url(listener, options.advertise_host))
+            lease = new_lease(SCHEDULER_LEASE, address=advertised_url(listener, options.advertise_host))
             settings = SchedulerOptions(
                 scheduler_names=options.scheduler_names,
                 default_queue=options.default_queue,
@@ -214,7 +215,7 @@ class Process:
         if "controllers" in options.components:
             from volcano_core.runtime.controllers import ControllerOptions, Controllers
 
-            lease = Lease(cluster, CONTROLLERS_LEASE)
+            lease = new_lease(CONTROLLERS_LEASE)
             names = ControllerOptions(options.scheduler_names, options.default_queue)
             controllers = Controllers(cluster, watches, writer, lease, names)
             endpoints.collectors.append(controllers.collector)
@@ -229,12 +230,12 @@ class Process:
                 lookout = UpstreamLookout(watches, [*leases])
                 loops.append(lookout.run)
         if "hypernode" in options.components:
-            leases.append(Lease(cluster, HYPERNODE_LEASE))
+            leases.append(new_lease(HYPERNODE_LEASE))
             loops.append(_hypernodes(cluster, watches, writer, leases[-1], options.controller_configmap))
         if "beat" in options.components:
             from volcano_web.process.worker import run_beat
 
-            leases.append(Lease(cluster, BEAT_LEASE))
+            leases.append(new_lease(BEAT_LEASE))
             loops.append(partial(run_beat, leases[-1]))
         endpoints.collectors.append(Leadership(leases, lookout))
         # At the end the loops stop, then their last writes go out, and only then are the Leases given up.

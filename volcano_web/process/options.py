@@ -2,9 +2,11 @@
 
 import argparse
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from volcano_core.objects.durations import parse_duration
 from volcano_web.environment import setting
 
 DEFAULT_COMPONENTS = ("web", "projector", "scheduler", "controllers", "hypernode", "tasks", "beat")
@@ -27,6 +29,7 @@ class Options:
     default_queue: str
     node_selector: tuple[str, ...]
     gpu_model_label: str
+    lease_seconds: int
     webhook_host: str
     webhook_port: int
     tls_cert_file: Path | None
@@ -110,6 +113,14 @@ def parse_options(arguments: list[str]) -> Options:
         default="nvidia.com/gpu.product",
         metavar="KEY",
         help="the node label that names the GPU model (default: %(default)s)",
+    )
+    add(
+        "--leader-elect-lease-duration",
+        dest="lease_seconds",
+        type=_lease_seconds,
+        default="15s",
+        metavar="TIME",
+        help="how long a standby waits for a silent leader (default: %(default)s)",
     )
     _add_webhook_options(parser)
     given = vars(parser.parse_args(arguments))
@@ -197,6 +208,13 @@ def _port(text: str) -> int:
     if not (text.isdecimal() and int(text) < 65536):
         raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
     return int(text)
+
+
+def _lease_seconds(text: str) -> int:
+    with suppress(ValueError):
+        if (seconds := parse_duration(text)) in range(3, 3601):
+            return int(seconds)
+    raise argparse.ArgumentTypeError("must be whole seconds from 3s to 1h, such as 15s or 1m")
 
 
 def _configmap(text: str) -> str:
