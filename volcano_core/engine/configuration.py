@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -62,6 +63,7 @@ class _File(msgspec.Struct):
     configurations: list[_Named] | None = None
 
 
+@lru_cache(maxsize=32)  # Each engine and each reload goes through the ready-made ones again.
 def parse_configuration(text: bytes) -> Configuration:
     try:
         documents = read_documents(text)
