@@ -18,6 +18,7 @@ from volcano_core.objects.meta import Manifest, Object
 from volcano_core.objects.writes import Bind, Patch
 
 _MAX_OBJECT_BYTES = 3 * 2**20
+_MERGE_KEYS = {"conditions": "type", "reservedFor": "uid"}
 _SERVER_FIELDS = ("uid", "creationTimestamp", "generation", "deletionTimestamp", "deletionGracePeriodSeconds")
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _NAME = re.compile(rf"(?=.{{1,253}}$){_DNS_LABEL}(?:\.{_DNS_LABEL})*")
@@ -143,16 +144,16 @@ def grace_seconds(manifest: Manifest, asked: int | None) -> int:
 
 
 def merge(target: Any, patch: Any, strategic: bool = False) -> Any:
-    """RFC 7386, sharing what did not change. If `strategic`, lists of conditions merge by type."""
+    """RFC 7386, sharing what did not change. If `strategic`, some lists merge by a key."""
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}
     for key, value in patch.items():
         if value is None:
             merged.pop(key, None)
-        elif strategic and key == "conditions":
-            by_type = {condition["type"]: condition for condition in merged.get(key, ())}
-            merged[key] = list(merge(by_type, {condition["type"]: condition for condition in value}).values())
+        elif strategic and (by := _MERGE_KEYS.get(key)):
+            changes = {item[by]: None if item.get("$patch") == "delete" else item for item in value}
+            merged[key] = list(merge({item[by]: item for item in merged.get(key, ())}, changes).values())
         else:
             merged[key] = merge(merged.get(key), value, strategic)
     return merged
