@@ -11,6 +11,7 @@ usage: volcano-web COMMAND [OPTIONS]
 
   up             run the product, on the sandbox or on a real cluster
   local-cluster  run a real Kubernetes control plane on loopback, with simulated nodes
+  agent          run the colocation agent of one node
   simulate       replay jobs under one or more scheduler configurations, and compare them
   crds           print the CustomResourceDefinitions as YAML
   doctor         check an installation, and say how to mend it
@@ -52,6 +53,10 @@ def main() -> None:
             from volcano_web.process import local_cluster
 
             sys.exit(local_cluster.run(wanted))
+        case ["agent", *arguments]:
+            from volcano_web.process import agent
+
+            agent.run(arguments)
         case ["simulate", *arguments]:
             from volcano_web import simulate
 

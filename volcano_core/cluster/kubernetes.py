@@ -106,6 +106,9 @@ class KubernetesCluster:
                 return await self._transport(kind).request("POST", path, body)
             case Patch():
                 return await (self._pinned_patch(write) if _uid_is_ignored(write) else self._patch(write))
+            case Delete(evict=True):
+                path = _object_path(POD, write.namespace, write.name)
+                return await self._requests.request("POST", f"{path}/eviction", _encode(_eviction(write)))
             case Delete(kind):
                 path = _object_path(kind, write.namespace, write.name)
                 return await self._transport(kind).request("DELETE", path, _encode(_delete_options(write)))
@@ -263,6 +266,11 @@ def _binding(write: Bind) -> Manifest:
     if write.annotations:
         metadata["annotations"] = dict(write.annotations)
     return {"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": write.node}}
+
+
+def _eviction(write: Delete) -> Manifest:
+    body = {"metadata": {"name": write.name}, "deleteOptions": _delete_options(write)}
+    return {"apiVersion": "policy/v1", "kind": "Eviction", **body}
 
 
 def _delete_options(write: Delete) -> Manifest:

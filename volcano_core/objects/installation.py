@@ -1,10 +1,15 @@
 """The objects that an installation consists of, as far as the product reads them."""
 
+import os
+
 from msgspec import field
 
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object, Wire
 
+USUAL_HOME = "volcano-system"
+HOME = os.environ.get("VOLCANO_WEB_NAMESPACE") or USUAL_HOME  # Holds the Leases and the ConfigMaps.
+SYSTEM_NAMESPACES = tuple(dict.fromkeys((HOME, USUAL_HOME, "kube-system")))
 OUR_LABEL = ("app.kubernetes.io/name", "volcano-web")  # On everything that the chart makes.
 
 

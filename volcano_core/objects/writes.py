@@ -38,6 +38,7 @@ class Delete:
     uid: str = ""  # A precondition: a replacement reuses the name.
     grace_seconds: int | None = None
     foreground: bool = False
+    evict: bool = False  # For a pod: a real cluster refuses, with 429, if a disruption budget forbids it.
 
 
 @dataclass(frozen=True, slots=True)

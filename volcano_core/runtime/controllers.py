@@ -9,6 +9,7 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from volcano_core.cluster.port import Cluster
+from volcano_core.runtime.colocation_controller import ColocationController
 from volcano_core.runtime.job_makers.controllers import maker_controllers
 from volcano_core.runtime.jobs.controller import JobController
 from volcano_core.runtime.pod_group_controller import PodGroupController
@@ -41,6 +42,7 @@ class Controllers:
             JobController(cluster, watches, writer, lease, options.scheduler_names[0]),
             QueueController(watches, writer, lease),
             PodGroupController(watches, writer, lease, options.scheduler_names, options.default_queue),
+            ColocationController(watches, writer, lease),
             *maker_controllers(watches, writer, lease, options.scheduler_names[0]),
         ]
         self.collector = _Metrics(self._controllers, lease)

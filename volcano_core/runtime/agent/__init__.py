@@ -1,0 +1,1 @@
+"""The node agent: its loop, and its access to the cgroups."""
