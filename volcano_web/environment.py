@@ -19,6 +19,7 @@ _FORMS = {
     "EMAIL_URL": (r"smtp(\+tls|\+ssl)?://.+:[0-9]{1,5}/?", "be like smtp+tls://user:password@host:587"),
     "EMAIL_FROM": (r"[^\s@<>]+@[^\s@<>]+", "be an e-mail address, without a name"),
     "EMAIL_DOMAINS": (r"[\w.-]+(, ?[\w.-]+)*", "be domain names, separated by commas"),
+    "NAMESPACE": (r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "be the name of a namespace"),
     "LOG_FORMAT": (r"text|json", "be text or json"),
     "LOG_LEVEL": (r"(?i)debug|info|warning|error|critical", "be debug, info, warning, error or critical"),
 }

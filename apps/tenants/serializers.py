@@ -7,9 +7,9 @@ from rest_framework.fields import empty
 from apps.tenants.authentication import DEFAULT_TOKEN_DAYS, MAX_TOKEN_DAYS
 from apps.tenants.models import AuditEntry, Role
 from apps.tenants.users import uses_provider
+from volcano_core.objects.installation import SYSTEM_NAMESPACES
 
 _MAX_NAMES = 200
-_SYSTEM_NAMESPACES = ("kube-system", "volcano-system")
 _LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 
 
@@ -101,7 +101,7 @@ class TenantSerializer(_Strict):
     )
 
     def validate_namespaces(self, names: list[str]) -> list[str]:
-        if exempt := [name for name in names if name in _SYSTEM_NAMESPACES]:
+        if exempt := [name for name in names if name in SYSTEM_NAMESPACES]:
             raise serializers.ValidationError(f"{exempt[0]} is the cluster's own, where no grant is enforced")
         return names
 

@@ -52,10 +52,27 @@ custom:
   # A PodMonitor and alert rules for the Prometheus Operator, and a ConfigMap with a Grafana dashboard.
   metrics_enable: false
 
+  # The node agent (docs/colocation.md). It also takes agent_affinity, _ns, _sc, _log_level and _extra_args.
+  colocation_enable: false
+  agent_supported_features: ~
+  agent_extend_resource_cpu_name: ~
+  agent_extend_resource_memory_name: ~
+  agent_kube_cgroup_root: ~
+  agent_tolerations: ~  # It always tolerates its own taint.
+  agent_resources:
+    requests: {cpu: 10m, memory: 96Mi}
+  # Root owns the cgroups' files, and needs no capability to write them.
+  agent_main_csc:
+    runAsNonRoot: false
+    runAsUser: 0
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+
 crds:
   install: true  # They stay when the release is uninstalled.
 
-# In volcano-system, as NAME or NAME:KEY. None has to exist.
+# In the release's namespace, as NAME or NAME:KEY. None has to exist.
 configMaps:
   scheduler: volcano-scheduler-configmap
   controller: volcano-controller-configmap
@@ -72,7 +89,7 @@ logFormat: json
 # The addresses or networks of the proxies in front of the console, separated by commas.
 trustedProxies: ""
 
-# Each is {value: TEXT}, or {existingSecret: NAME, key: KEY} for a Secret in volcano-system.
+# Each is {value: TEXT}, or {existingSecret: NAME, key: KEY} for a Secret in the release's namespace.
 secrets:
   databaseUrl: {}  # Without it, a PostgreSQL for trials is installed.
   redisUrl: {}  # Without it, a Redis is installed.
@@ -96,11 +113,11 @@ webhooks:
   everyPod: false
   # The webhooks make and renew their own certificate, unless one of these is set.
   certManagerIssuer: {}  # {kind: ClusterIssuer, name: NAME}
-  existingSecret: ""  # With tls.crt and tls.key, for volcano-web-webhooks.volcano-system.svc.
+  existingSecret: ""  # With tls.crt and tls.key, for volcano-web-webhooks.NAMESPACE.svc.
   caBundle: ""  # PEM, for existingSecret.
 
 discovery:
-  credentialSecrets: []  # The Secrets in volcano-system that discovery may read, to sign in to UFM.
+  credentialSecrets: []  # The Secrets that discovery may read, to sign in to UFM.
 
 ingress:
   host: ""  # Without one there is no Ingress.

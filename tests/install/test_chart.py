@@ -5,9 +5,11 @@ import json
 import tomllib
 
 import pytest
+import yaml
 
 from tests.install.helm import CHART, render, rendered
 from volcano_core.admission.webhooks.configurations import webhook_configurations
+from volcano_core.objects.crds import definitions
 from volcano_web.install.chart import generated_files
 from volcano_web.process.options import COMPONENTS
 
@@ -39,7 +41,7 @@ def test_it_renders_the_same_twice_and_holds_no_key():
 
 CONSOLE = {"web", "projector", "tasks", "beat"}
 MODES = {
-    "full": (set(COMPONENTS), 10, True, True),
+    "full": (set(COMPONENTS), len(definitions()), True, True),
     "console": (CONSOLE, 0, False, True),
     "hypernode": ({"hypernode"}, 1, False, False),
 }
@@ -146,6 +148,7 @@ MISTAKES = {
     "/job/validate": {"custom": {"enabled_admissions": "/job/validate"}},
     "DATABASE_URL": {"settings": {"DATABASE_URL": "postgres://user:password@host/name"}},
     "secretKey": {"secrets": {"secretKey": {"value": "a", "existingSecret": "b"}}},
+    "colocation_enable": {"mode": "console", "custom": {"colocation_enable": True}},
     "webhooks.caBundle": {"webhooks": {"existingSecret": "ours"}},
 }
 
@@ -156,5 +159,16 @@ def test_a_value_that_would_have_no_effect_is_refused_by_name(named):
     assert result.returncode and named in result.stderr
 
 
-def test_another_namespace_is_refused():
-    assert "give --namespace volcano-system" in render({}, "--namespace=other").stderr
+@pytest.mark.parametrize("namespace", ["batch", "kube-system"])
+def test_everything_is_in_the_namespace_of_the_release(namespace):
+    values = {
+        "custom": {"colocation_enable": True, "metrics_enable": True, "scheduler_config_override": "a: b"},
+        "webhooks": {"certManagerIssuer": {"kind": "ClusterIssuer", "name": "internal"}},
+        "discovery": {"credentialSecrets": ["ufm"]},
+    }
+    text = render(values, f"--namespace={namespace}").stdout
+    assert "volcano-system" not in text
+    objects = filter(None, yaml.load_all(text, yaml.CSafeLoader))
+    places = [(each["metadata"].get("namespace"), each["kind"], each["metadata"]["name"]) for each in objects]
+    assert len(set(places)) == len(places)
+    assert {place[0] for place in places} == {None, namespace, "kube-system"}

@@ -10,7 +10,7 @@ from tests.support.servers import temporary_control_plane
 from volcano_core.admission.documents import read_documents
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.objects.kinds import DEVICE_CLASS, EVENT, LEASE, NODE, POD, QUEUE
+from volcano_core.objects.kinds import DEVICE_CLASS, EVENT, LEASE, NAMESPACE, NODE, POD, QUEUE
 from volcano_core.objects.writes import Patch
 from volcano_core.runtime import startup
 from volcano_core.runtime.lease import SCHEDULER_LEASE
@@ -19,11 +19,13 @@ from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 
 
-def lease(name, age=0, holder="someone"):
+def lease(name, age=0, holder="someone", namespace="default"):
     async def make(cluster):
         renewed = datetime.now(UTC) - timedelta(seconds=age)
         spec = {"holderIdentity": holder, "leaseDurationSeconds": 15, "renewTime": renewed}
-        await create(cluster, LEASE, "default", name, spec=spec)
+        if namespace != "default":
+            await create(cluster, NAMESPACE, "", namespace)
+        await create(cluster, LEASE, namespace, name, spec=spec)
 
     return make
 
@@ -47,7 +49,7 @@ HARMLESS = {
     "an expired Lease": lease("volcano", age=60),
     "a released Lease": lease("volcano", holder=""),
     "a pod that is not ready": pod({"app": "volcano-scheduler"}, ready="False"),
-    "another copy's Lease": lease(SCHEDULER_LEASE),
+    "another copy's Lease": lease(SCHEDULER_LEASE, namespace="volcano-system"),
     "another copy's pod": pod({"app": "volcano-scheduler", "app.kubernetes.io/name": "volcano-web"}),
 }
 
@@ -67,6 +69,13 @@ async def test_what_is_not_a_running_upstream(sign):
     cluster = SandboxCluster()
     await sign(cluster)
     assert await check_cluster(cluster, ["scheduler", "controllers"]) is None
+
+
+async def test_a_second_installation_does_not_start():
+    cluster = SandboxCluster()
+    await lease(SCHEDULER_LEASE, namespace="batch")(cluster)
+    with pytest.raises(StartupError, match="VOLCANO_WEB_NAMESPACE=batch"):
+        await check_cluster(cluster, ["scheduler"])
 
 
 async def test_a_real_cluster_from_empty_to_unreachable():

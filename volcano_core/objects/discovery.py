@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from msgspec import Meta, field
 
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.meta import Wire
 
-DEFAULT_PLACE = "volcano-system/volcano-controller-configmap"
+DEFAULT_PLACE = f"{HOME}/volcano-controller-configmap"
 DEFAULT_KEY = "volcano-controller.conf"
 STATUS_CONFIG_MAP = "volcano-web-discovery"  # Beside the configuration: an Outcome, as JSON, for each source.
 SOURCE_LABEL = "volcano.sh/network-topology-source"

@@ -18,13 +18,14 @@ import msgspec
 
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects import kubernetes
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.kinds import LEASE, NAMESPACE
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.writes import Create, Patch, Write
 
 logger = logging.getLogger(__name__)
 
-LEASE_NAMESPACE = "volcano-system"
+LEASE_NAMESPACE = HOME
 SCHEDULER_LEASE = "volcano-web-scheduler"
 CONTROLLERS_LEASE = "volcano-web-controllers"
 HYPERNODE_LEASE = "volcano-web-hypernode"

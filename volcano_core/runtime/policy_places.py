@@ -7,11 +7,12 @@ from typing import Self
 
 from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
 from volcano_core.cluster.port import Scope
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.queues import GLOBAL_POLICY
 from volcano_core.runtime.startup import StartupError
 
-DEFAULT_CONFIG_MAP = "volcano-system/volcano-scheduler-configmap"
+DEFAULT_CONFIG_MAP = f"{HOME}/volcano-scheduler-configmap"
 _SUFFIX = ".conf"
 
 

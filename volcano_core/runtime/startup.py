@@ -11,8 +11,8 @@ from volcano_core.objects.kinds import HYPER_NODE, JOB, POD_GROUP, QUEUE, Kind
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta
 from volcano_core.objects.queues import DEFAULT_QUEUE, ROOT_QUEUE
 from volcano_core.objects.writes import Create, event
-from volcano_core.runtime.lease import create_if_missing
-from volcano_core.runtime.upstream import sign_of_upstream
+from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, create_if_missing
+from volcano_core.runtime.upstream import other_home, sign_of_upstream
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Lane, Writer
 
@@ -42,6 +42,12 @@ async def check_cluster(cluster: Cluster, components: Collection[str]) -> None:
                 "jobs. Scale its scheduler and controllers to zero first, or leave them in charge and start "
                 "only the console with: --components web,projector"
             )
+        for lease in (SCHEDULER_LEASE, CONTROLLERS_LEASE) if _DECIDING_COMPONENTS & {*components} else ():
+            if home := await other_home(cluster, lease):
+                raise StartupError(
+                    f"Volcano Web already runs in the namespace {home}, and two would book the same GPUs. "
+                    f"To join it, set VOLCANO_WEB_NAMESPACE={home}"
+                )
     except ClusterError as error:
         raise StartupError(
             f"Cannot read the cluster: {error}. Check that kubectl works with the same credentials."

@@ -11,11 +11,10 @@ import msgspec
 
 from volcano_core.admission.grants import TENANT_LABEL
 from volcano_core.cluster.port import Cluster, Scope
-from volcano_core.objects.installation import OUR_LABEL
+from volcano_core.objects.installation import HOME, OUR_LABEL, SYSTEM_NAMESPACES
 from volcano_core.objects.kinds import LEASE, NAMESPACE, POD
 from volcano_core.objects.kubernetes import Lease
 from volcano_core.objects.pods import Pod
-from volcano_core.runtime.lease import LEASE_NAMESPACE
 from volcano_core.runtime.lease import Lease as Election
 from volcano_core.runtime.watches import Watches
 
@@ -23,8 +22,6 @@ logger = logging.getLogger(__name__)
 
 UPSTREAM_LEASES = ("volcano", "vc-controller-manager")
 _APPS = ("volcano-scheduler", "volcano-controller")
-# Anybody can label a pod. Only one in these namespaces may stop a scheduler that is at work.
-_SYSTEM_NAMESPACES = (LEASE_NAMESPACE, "kube-system")
 
 
 def is_held(lease: Lease, now: float) -> bool:
@@ -55,7 +52,18 @@ async def sign_of_upstream(cluster: Cluster) -> str | None:
         for app in _APPS
         for raw in await cluster.find(POD, Scope(label_selector=f"app={app}"))
     ]
-    for name, sign in _signs(leases, pods, time.time()):
+    return await _outside_tenants(cluster, _signs(leases, pods, time.time()))
+
+
+async def other_home(cluster: Cluster, lease: str) -> str | None:
+    """The namespace of another installation of ours. Its Leases are not ours, so both would lead."""
+    found = await cluster.find(LEASE, Scope(field_selector=f"metadata.name={lease}"))
+    signs = _signs((msgspec.json.decode(raw, type=Lease) for raw in found), (), time.time())
+    return await _outside_tenants(cluster, ((name, name) for name, _ in signs if name != HOME))
+
+
+async def _outside_tenants(cluster: Cluster, signs: Iterable[tuple[str, str]]) -> str | None:
+    for name, sign in signs:
         namespace = msgspec.json.decode(await cluster.get(NAMESPACE, "", name), type=NAMESPACE.type)
         if TENANT_LABEL not in namespace.metadata.labels:
             return sign
@@ -75,7 +83,7 @@ class UpstreamLookout:
         ]
         self._pods = [
             watches.subscribe(POD, self._note, Scope(namespace, label_selector=f"app={app}"))
-            for namespace in _SYSTEM_NAMESPACES
+            for namespace in SYSTEM_NAMESPACES
             for app in _APPS
         ]
 
@@ -95,7 +103,8 @@ class UpstreamLookout:
         pods = chain.from_iterable(each.values() for each in self._pods)
         signs = _signs(leases, pods, time.time())
         before = self.sign
-        self.sign = next((sign for namespace, sign in signs if namespace in _SYSTEM_NAMESPACES), None)
+        # Anybody can label a pod. Only one in these namespaces may stop a scheduler that is at work.
+        self.sign = next((sign for namespace, sign in signs if namespace in SYSTEM_NAMESPACES), None)
         if self.sign and not before:
             logger.error("Upstream Volcano is running (%s). Deciding nothing until it has gone", self.sign)
         elif before and not self.sign:

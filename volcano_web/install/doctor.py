@@ -10,6 +10,7 @@ import redis
 
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
+from volcano_core.objects.installation import HOME
 from volcano_web.environment import setting
 from volcano_web.install.cluster_checks import ClusterChecks, deployed_components
 from volcano_web.install.findings import Finding
@@ -17,8 +18,7 @@ from volcano_web.process.options import DEFAULT_COMPONENTS, add_cluster_options,
 
 _BACKLOG = 1000
 _IN_A_POD = (
-    "kubectl -n volcano-system exec deploy/volcano-web-web -- "
-    "volcano-web doctor --in-cluster --components web"
+    f"kubectl -n {HOME} exec deploy/volcano-web-web -- volcano-web doctor --in-cluster --components web"
 )
 
 

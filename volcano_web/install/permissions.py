@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from volcano_core.admission.webhooks.configurations import webhook_configurations
+from volcano_core.colocation.settings import CONFIG_MAP_NAME
 from volcano_core.engine.ledgers.catalogue import LEDGERS
 from volcano_core.objects import kinds as k
 from volcano_core.objects.discovery import STATUS_CONFIG_MAP
-from volcano_core.objects.installation import WEBHOOK_CONFIGURATIONS
+from volcano_core.objects.installation import HOME, WEBHOOK_CONFIGURATIONS
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
 from volcano_core.runtime import lease
 from volcano_core.runtime.upstream import UPSTREAM_LEASES
 
-HOME = lease.LEASE_NAMESPACE
 CERTIFICATE_SECRET = "volcano-web-webhooks-tls"
 _READ = "get list watch"
 _QUEUES = (k.QUEUE, k.NAMESPACE_QUEUE)
@@ -63,11 +63,13 @@ def _scheduler() -> Iterator[Permission]:
     yield from _keeps(k.CONFIG_MAP, "fairshare-usage-state")
     yield from _keeps(k.LEASE, lease.SCHEDULER_LEASE)
     yield from _may("list watch", k.LEASE, names=UPSTREAM_LEASES)
+    yield from _may("list", k.LEASE, names=(lease.SCHEDULER_LEASE, lease.CONTROLLERS_LEASE))
 
 
 def _controllers() -> Iterator[Permission]:
     yield from _may(_READ, k.JOB, *k.JOB_MAKERS, k.COMMAND, k.POD_GROUP, k.POD, *_QUEUES)
     yield from _may(_READ, k.NAMESPACE, k.PRIORITY_CLASS, k.VOLUME_CLAIM, *k.WORKLOADS)
+    yield from _may("list watch", k.COLOCATION_CONFIGURATION)
     yield from _may("create patch delete", k.JOB, k.POD_GROUP, k.POD)
     # What the job plugins make. With no `list`, a Secret can be read only by its name.
     yield from _may("get create patch delete", k.SERVICE, k.CONFIG_MAP, k.SECRET, k.NETWORK_POLICY)
@@ -79,6 +81,7 @@ def _controllers() -> Iterator[Permission]:
     yield from _may("update", k.JOB, k.CRON_JOB, k.JOB_FLOW, part="finalizers")
     yield from _keeps(k.LEASE, lease.CONTROLLERS_LEASE)
     yield from _may("list watch", k.LEASE, names=UPSTREAM_LEASES)
+    yield from _may("list", k.LEASE, names=(lease.SCHEDULER_LEASE, lease.CONTROLLERS_LEASE))
 
 
 def _hypernode() -> Iterator[Permission]:
@@ -126,6 +129,15 @@ def _projector() -> Iterator[Permission]:
     yield from _may("get", k.LEASE, namespace=HOME, names=(lease.SCHEDULER_LEASE,))
 
 
+def _agent() -> Iterator[Permission]:
+    yield from _may("list watch", k.NODE, k.POD)
+    yield from _may("list watch", k.CONFIG_MAP, namespace=HOME, names=(CONFIG_MAP_NAME,))
+    yield from _may("patch", k.NODE)
+    yield from _may("patch", k.NODE, part="status")
+    yield from _may("create", k.POD, part="eviction")
+    yield from _may("create", k.EVENT)
+
+
 # `certificates` is what the webhooks need besides when they make their own. `tasks` needs nothing.
 PERMISSIONS = {
     "web": list(_web()),
@@ -136,4 +148,5 @@ PERMISSIONS = {
     "beat": list(_keeps(k.LEASE, lease.BEAT_LEASE)),
     "webhooks": list(_webhooks()),
     "certificates": list(_certificates()),
+    "agent": list(_agent()),
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from volcano_core.objects.durations import parse_duration
+from volcano_core.objects.installation import HOME
 from volcano_web.environment import setting
 
 DEFAULT_COMPONENTS = ("web", "projector", "scheduler", "controllers", "hypernode", "tasks", "beat")
@@ -80,14 +81,14 @@ def parse_options(arguments: list[str]) -> Options:
     configuration.add_argument(
         "--scheduler-configmap",
         type=_configmap,
-        default="volcano-system/volcano-scheduler-configmap",
+        default=f"{HOME}/volcano-scheduler-configmap",
         metavar="NS/NAME[:KEY]",
         help="the ConfigMap that holds it (default: %(default)s)",
     )
     add(
         "--controller-configmap",
         type=_configmap,
-        default="volcano-system/volcano-controller-configmap",
+        default=f"{HOME}/volcano-controller-configmap",
         metavar="NS/NAME[:KEY]",
         help="the ConfigMap that configures discovery (default: %(default)s)",
     )
@@ -169,7 +170,7 @@ def _add_webhook_options(parser: argparse.ArgumentParser) -> None:
     configuration.add_argument(
         "--admission-configmap",
         type=_configmap,
-        default="volcano-system/volcano-admission-configmap",
+        default=f"{HOME}/volcano-admission-configmap",
         metavar="NS/NAME[:KEY]",
         help="the ConfigMap that holds them (default: %(default)s)",
     )

@@ -1,3 +1,8 @@
+{{/* The namespace. Helm says `default` when none is given, and that one is everybody's. */}}
+{{- define "volcano-web.home" -}}
+{{- eq .Release.Namespace "default" | ternary "volcano-system" .Release.Namespace }}
+{{- end }}
+
 {{/* The components to run, each with the prefix of its keys under `custom`. */}}
 {{- define "volcano-web.components" -}}
 {{- $prefixes := dict "controllers" "controller" "hypernode" "hypernode_controller" "webhooks" "admission" }}
@@ -63,7 +68,7 @@
 {{- define "volcano-web.metadata" -}}
 name: volcano-web-{{ .component }}
 {{- if not .clusterWide }}
-namespace: volcano-system
+namespace: {{ include "volcano-web.home" .root | quote }}
 {{- end }}
 labels: {{ include "volcano-web.labels" . }}
 {{- end }}

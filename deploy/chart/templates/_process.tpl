@@ -1,6 +1,7 @@
 {{/* A component's command line. Takes the root, its `name` and its `prefix`. */}}
 {{- define "volcano-web.arguments" -}}
-{{- $values := .root.Values -}}
+{{- $values := .root.Values }}
+{{- $home := include "volcano-web.home" .root -}}
 - up
 - --in-cluster
 - --components={{ .name }}
@@ -14,23 +15,23 @@
 - --gpu-model-label={{ $values.gpuModelLabel }}
 {{- end }}
 {{- if has .name (list "web" "projector" "scheduler" "webhooks") }}
-- --scheduler-configmap=volcano-system/{{ $values.configMaps.scheduler }}
+- --scheduler-configmap={{ $home }}/{{ $values.configMaps.scheduler }}
 {{- end }}
 {{- if has .name (list "web" "hypernode") }}
-- --controller-configmap=volcano-system/{{ $values.configMaps.controller }}
+- --controller-configmap={{ $home }}/{{ $values.configMaps.controller }}
 {{- end }}
 {{- if eq .name "scheduler" }}
 - --advertise-host=$(POD_IP)
 {{- end }}
 {{- if eq .name "webhooks" }}
-- --admission-configmap=volcano-system/{{ $values.configMaps.admission }}
+- --admission-configmap={{ $home }}/{{ $values.configMaps.admission }}
 - --webhook-host={{ $values.listenAddress }}
 - --webhook-port={{ int $values.basic.admission_port }}
-- --trusted-user=system:serviceaccount:volcano-system:volcano-web-web
-- --trusted-user=system:serviceaccount:volcano-system:volcano-web-controllers
+- --trusted-user=system:serviceaccount:{{ $home }}:volcano-web-web
+- --trusted-user=system:serviceaccount:{{ $home }}:volcano-web-controllers
 {{- if eq (include "volcano-web.certificateSource" .root) "self" }}
-- --tls-secret=volcano-system/volcano-web-webhooks-tls
-- --tls-name=volcano-web-webhooks.volcano-system.svc
+- --tls-secret={{ $home }}/volcano-web-webhooks-tls
+- --tls-name=volcano-web-webhooks.{{ $home }}.svc
 {{- else }}
 - --tls-cert-file=/tls/tls.crt
 - --tls-key-file=/tls/tls.key
@@ -47,6 +48,7 @@
 {{- $level := get $values.custom (print .prefix "_log_level") | default "info" }}
 {{- if not (kindIs "string" $level) }}{{ $level = ge (int $level) 5 | ternary "debug" "info" }}{{ end -}}
 - {name: VOLCANO_WEB_DATA_DIR, value: /tmp/volcano-web}
+- {name: VOLCANO_WEB_NAMESPACE, value: {{ include "volcano-web.home" .root | quote }}}
 - {name: VOLCANO_WEB_LOG_FORMAT, value: {{ $values.logFormat }}}
 - {name: VOLCANO_WEB_LOG_LEVEL, value: {{ $level }}}
 {{- if eq .name "scheduler" }}

@@ -6,7 +6,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: {{ first $place }}
-  namespace: volcano-system
+  namespace: {{ include "volcano-web.home" $ | quote }}
   labels: {{ include "volcano-web.labels" (dict "root" $) }}
 data:
   {{ rest $place | first | default (printf "volcano-%s.conf" $prefix) }}: {{ toJson . }}

@@ -1,7 +1,3 @@
-{{- /* `helm template` says `default` when no namespace is given. */}}
-{{- if not (has .Release.Namespace (list "volcano-system" "default")) }}
-{{- fail "Volcano Web runs in volcano-system: give --namespace volcano-system" }}
-{{- end }}
 {{- $custom := .Values.custom }}
 {{- $mountsCertificate := ne (include "volcano-web.certificateSource" .) "self" }}
 {{- range $name, $prefix := include "volcano-web.components" . | fromJson }}

@@ -22,7 +22,7 @@ kind: RoleBinding
 metadata: {{ toJson $metadata }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: volcano-web-keys}
 subjects:
-- {kind: ServiceAccount, name: volcano-web-keys, namespace: volcano-system}
+- {kind: ServiceAccount, name: volcano-web-keys, namespace: {{ include "volcano-web.home" $ | quote }}}
 ---
 {{- $_ := set $hook "helm.sh/hook-weight" "1" }}
 apiVersion: batch/v1
@@ -43,6 +43,8 @@ spec:
         imagePullPolicy: {{ .Values.basic.image_pull_policy }}
         command: [volcano-web]
         args: [make-keys, --in-cluster]
+        env:
+        {{- include "volcano-web.environment" (set $this "name" "keys") | nindent 8 }}
         resources: {{ toJson .Values.custom.default_resources }}
         securityContext: {{ toJson .Values.custom.default_csc }}
 {{- end }}

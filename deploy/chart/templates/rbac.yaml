@@ -1,5 +1,8 @@
 {{- $roles := .Files.Get "generated/roles.yaml" | fromYaml }}
-{{- range $name, $_ := include "volcano-web.components" . | fromJson }}
+{{- $home := include "volcano-web.home" . }}
+{{- $accounts := include "volcano-web.components" . | fromJson }}
+{{- if .Values.custom.colocation_enable }}{{ $_ := set $accounts "agent" "agent" }}{{ end }}
+{{- range $name, $_ := $accounts }}
 {{- $this := dict "root" $ "component" $name }}
 ---
 apiVersion: v1
@@ -14,8 +17,16 @@ metadata:
   {{- $rule := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") }}
   {{- $more = dict "volcano-system" (list (set $rule "resourceNames" $.Values.discovery.credentialSecrets)) }}
 {{- end }}
-{{- range $scope := keys $rules $more | uniq | sortAlpha }}
-{{- $kind := eq $scope "cluster" | ternary "ClusterRole" "Role" }}
+{{- /* By namespace. In the generated file, volcano-system stands for the release's. */}}
+{{- $byScope := dict }}
+{{- range $part := list $rules $more }}
+{{- range $scope, $listed := $part }}
+  {{- $scope = eq $scope "cluster" | ternary "" (eq $scope "volcano-system" | ternary $home $scope) }}
+  {{- $_ := set $byScope $scope (concat (get $byScope $scope | default list) $listed) }}
+{{- end }}
+{{- end }}
+{{- range $scope, $listed := $byScope }}
+{{- $kind := empty $scope | ternary "ClusterRole" "Role" }}
 {{- $metadata := include "volcano-web.metadata" (merge (dict "clusterWide" true) $this) | fromYaml }}
 {{- if eq $kind "Role" }}{{ $_ := set $metadata "namespace" $scope }}{{ end }}
 ---
@@ -23,13 +34,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{ toJson $metadata }}
 rules:
-{{- concat (get $rules $scope | default list) (get $more $scope | default list) | toYaml | nindent 0 }}
+{{- toYaml $listed | nindent 0 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata: {{ toJson $metadata }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: volcano-web-{{ $name }}}
 subjects:
-- {kind: ServiceAccount, name: volcano-web-{{ $name }}, namespace: volcano-system}
+- {kind: ServiceAccount, name: volcano-web-{{ $name }}, namespace: {{ quote $home }}}
 {{- end }}
 {{- end }}

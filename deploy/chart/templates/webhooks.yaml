@@ -1,6 +1,7 @@
 {{- if hasKey (include "volcano-web.components" . | fromJson) "webhooks" }}
 {{- $this := dict "root" . "component" "webhooks" }}
 {{- $source := include "volcano-web.certificateSource" . }}
+{{- $home := include "volcano-web.home" . }}
 {{- $port := int .Values.basic.admission_port }}
 apiVersion: v1
 kind: Service
@@ -17,7 +18,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: volcano-web-webhooks-tls
-  namespace: volcano-system
+  namespace: {{ quote $home }}
   labels: {{ include "volcano-web.labels" $this }}
 {{- else if eq $source "cert-manager" }}
 ---
@@ -27,12 +28,12 @@ metadata:
   {{- include "volcano-web.metadata" $this | nindent 2 }}
 spec:
   secretName: volcano-web-webhooks-issued
-  dnsNames: [volcano-web-webhooks.volcano-system.svc]
+  dnsNames: [volcano-web-webhooks.{{ $home }}.svc]
   issuerRef: {{ toJson .Values.webhooks.certManagerIssuer }}
 {{- end }}
 
 {{- $scheduler := .Values.custom.scheduler_name | default "volcano" }}
-{{- $all := .Files.Get "generated/webhooks.yaml" | replace "SCHEDULER_NAME" $scheduler | fromYaml }}
+{{- $all := .Files.Get "generated/webhooks.yaml" | replace "volcano-system" $home | replace "SCHEDULER_NAME" $scheduler | fromYaml }}
 {{- $enabled := .Values.custom.enabled_admissions | default (keys $all | join ",") | nospace | splitList "," }}
 {{- range $enabled }}
 {{- if not (hasKey $all .) }}{{ fail (printf "custom.enabled_admissions: there is no path %q" .) }}{{ end }}
@@ -40,7 +41,7 @@ spec:
 {{- range $path, $configuration := $all }}
 {{- if or (has $path $enabled) (hasSuffix "/confine" $path) }}
 {{- $webhook := first $configuration.webhooks }}
-{{- $client := dict "service" (dict "namespace" "volcano-system" "name" "volcano-web-webhooks" "port" $port "path" $path) }}
+{{- $client := dict "service" (dict "namespace" $home "name" "volcano-web-webhooks" "port" $port "path" $path) }}
 {{- with $.Values.webhooks.caBundle }}{{ $_ := set $client "caBundle" (b64enc .) }}{{ end }}
 {{- $_ := set $webhook "clientConfig" $client }}
 {{- if and $.Values.webhooks.everyPod (eq $path "/pods/mutate") }}{{ $_ := unset $webhook "matchConditions" }}{{ end }}
@@ -50,7 +51,7 @@ spec:
 {{- end }}
 {{- $_ := set $configuration.metadata "labels" (include "volcano-web.labels" $this | fromJson) }}
 {{- if eq $source "cert-manager" }}
-  {{- $_ := set $configuration.metadata "annotations" (dict "cert-manager.io/inject-ca-from" "volcano-system/volcano-web-webhooks") }}
+  {{- $_ := set $configuration.metadata "annotations" (dict "cert-manager.io/inject-ca-from" (print $home "/volcano-web-webhooks")) }}
 {{- end }}
 ---
 {{ toYaml $configuration }}

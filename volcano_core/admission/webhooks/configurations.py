@@ -12,6 +12,7 @@ from volcano_core.admission.grants import ADMIN_ACCESS_LABELS, GRANT_ANNOTATION,
 from volcano_core.admission.pod_security import CARD_RECORDS
 from volcano_core.admission.resource_groups import RESOURCE_GROUP
 from volcano_core.admission.webhooks.catalogue import WEBHOOKS, Confining, Mutating, Webhook
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.kinds import (
     COMMAND,
     HYPER_NODE,
@@ -38,7 +39,7 @@ def webhook_configurations(
     ca_bundle: bytes,
     url: str = "",
     service: Manifest | None = None,
-    namespace: str = "volcano-system",
+    namespace: str = HOME,
     scheduler_names: Sequence[str] = ("volcano",),
     trusted_users: Collection[str] = (),
     every_pod: bool = False,

@@ -5,6 +5,7 @@ from volcano_core.engine.gangs import Gang
 from volcano_core.engine.rejections import Change, Eased, Rejection
 from volcano_core.engine.stages import Plugin, Vote
 from volcano_core.engine.state import State
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.meta import Key
 from volcano_core.objects.quantities import GPU
 from volcano_core.quota.shares import Claim, water_fill
@@ -19,7 +20,7 @@ class FairShare(Plugin):
         self.half_life = 60 * arguments.number("fairshare.halfLifeMinutes", 240, at_least=0.01)
         self.flush_interval = arguments.number("fairshare.flushIntervalSeconds", 30, at_least=1)
         store = (
-            arguments.text("fairshare.stateNamespace", "volcano-system"),
+            arguments.text("fairshare.stateNamespace", HOME),
             arguments.text("fairshare.stateConfigMap", "fairshare-usage-state"),
         )
         self.store: Key | None = store if arguments.flag("fairshare.persistState", False) else None

@@ -18,6 +18,7 @@ from volcano_core.admission.webhooks.catalogue import Confining, Validating, Web
 from volcano_core.admission.webhooks.confinement import group_joined
 from volcano_core.admission.webhooks.review import Context, Request, refused
 from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.jobs import Command, Job
 from volcano_core.objects.kinds import (
     COMMAND,
@@ -60,7 +61,7 @@ class ReviewerOptions:
     default_queue: str = "default"
     trusted_users: Sequence[str] = ()  # Beside the one that this process is.
     conf_file: Path | None = None
-    configmap: str = "volcano-system/volcano-admission-configmap"  # NAMESPACE/NAME[:KEY]
+    configmap: str = f"{HOME}/volcano-admission-configmap"  # NAMESPACE/NAME[:KEY]
     scheduler_conf: Path | None = None
     scheduler_configmap: str = DEFAULT_CONFIG_MAP
 
