@@ -17,6 +17,7 @@ from apps.common.mirror import readable
 from apps.common.views import IN_NAMESPACE, ManifestViewSet, describe, is_dry_run
 from apps.jobs import diagnosis
 from apps.jobs.commands import command_job
+from apps.jobs.highlights import Highlights, highlights_of
 from apps.jobs.history import JobHistory, history_of
 from apps.jobs.listing import GroupQuery, JobFilter, JobGroups, groups_of
 from apps.jobs.logs import LogQuery, log_response
@@ -93,6 +94,11 @@ class JobViewSet(ManifestViewSet):
         rows = self.filter_queryset(self.get_queryset())
         return Response(groups_of(rows, query["by"], count_all=query["all"]))
 
+    @extend_schema(responses={200: schema.one(Highlights)})
+    def highlights(self, request: Request) -> Response:
+        """The job that last had GPUs taken back, and the waiting job that asks for the most."""
+        return Response(highlights_of(self.get_queryset()))
+
     def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> builtins.list[Manifest]:
         decoded = [msgspec.json.decode(document, type=jobs.Job) for document, _ in documents]
         tenants = self._tenants({job.metadata.namespace for job in decoded})
@@ -164,6 +170,7 @@ class JobViewSet(ManifestViewSet):
 
 urlpatterns = [
     path("jobs/", JobViewSet.as_view({"get": "list"})),
+    path("jobs/highlights/", JobViewSet.as_view({"get": "highlights"})),
     path("jobs/groups/", JobViewSet.as_view({"get": "groups"})),
     *JobViewSet.routes(
         f"{IN_NAMESPACE}/jobs",

@@ -34,13 +34,14 @@ class Credentials:
 
     def access(self) -> Access | None:
         user: Any
+        session = None
         if self.token:
             user = token_user(self.token)
         else:
             request = HttpRequest()
-            request.session = SessionStore(self.session)
+            request.session = session = SessionStore(self.session)
             user = get_user(request)
-        return Access.of(user) if user and user.is_authenticated else None
+        return Access.of(user, session) if user and user.is_authenticated else None
 
 
 @receiver(user_logged_out)

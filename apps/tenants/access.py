@@ -6,6 +6,8 @@ from datetime import UTC
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
+import msgspec
+from django.contrib.sessions.backends.base import SessionBase
 from django.db.models import Q, QuerySet
 from django.utils.dateparse import parse_datetime
 from rest_framework import viewsets
@@ -27,15 +29,41 @@ _SEATS = (
 )
 
 
+VIEWING_AS = "viewing_as"  # A session's key for its View.
+
+
+class View(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The place in a tenant to which an administrator has narrowed a session."""
+
+    tenant: str
+    role: Role = Role.MEMBER
+
+    def seats(self) -> tuple[Seat, ...]:
+        """None once the tenant is deleted."""
+        return tuple(
+            Seat(
+                tenant, self.role, dict(tenant.owned_namespaces.order_by("name").values_list("name", "since"))
+            )
+            for tenant in Tenant.objects.filter(name=self.tenant)
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Access:
     username: str
     admin: bool
     seats: tuple[Seat, ...]  # Left empty for an administrator, who needs none.
+    view: View | None = None
 
     @classmethod
-    def of(cls, user: Any) -> Self:
-        return cls(user.username, user.is_superuser, () if user.is_superuser else seats_of(user))
+    def of(cls, user: Any, session: SessionBase | None = None) -> Self:
+        """Only an administrator's view counts, so it can give nobody a right."""
+        if not user.is_superuser:
+            return cls(user.username, False, seats_of(user))
+        if session is not None and (stored := session.get(VIEWING_AS)):
+            view = msgspec.convert(stored, View)
+            return cls(user.username, False, view.seats(), view)
+        return cls(user.username, True, ())
 
     def restrict(self, rows: Rows, role: Role = Role.VIEWER) -> Rows:
         """The rows on which the user has at least `role`. Each model says what a seat reaches."""
@@ -120,7 +148,7 @@ class RestrictedViewSet(viewsets.GenericViewSet[Any]):
 
     @cached_property
     def access(self) -> Access:
-        return Access.of(self.request.user)
+        return Access.of(self.request.user, None if self.request.auth else self.request.session)
 
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset()

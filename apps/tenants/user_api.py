@@ -20,11 +20,12 @@ from rest_framework.response import Response
 from apps.common import hints, schema
 from apps.common.errors import Refused
 from apps.tenants import serializers
-from apps.tenants.access import AdminViewSet, RestrictedViewSet, seats_of
+from apps.tenants.access import AdminViewSet, RestrictedViewSet, View, seats_of
 from apps.tenants.authentication import DEFAULT_TOKEN_DAYS, issue_token, revoke_token
 from apps.tenants.models import Role
 from apps.tenants.sign_in import issue_link
 from apps.tenants.users import USERNAME, change_user, create_user, delete_user, uses_provider
+from apps.tenants.viewing import ViewingViewSet
 from volcano_core.admission.errors import FieldError, Invalid
 
 
@@ -42,6 +43,7 @@ class Me(msgspec.Struct, rename="camel"):
     uses_provider: bool
     provider: str | None  # The name of the installation's identity provider.
     tenants: list[Membership]
+    viewing_as: View | None  # Then `admin` and `tenants` are that view's.
 
 
 class SignInLink(msgspec.Struct):
@@ -53,10 +55,11 @@ class MeViewSet(RestrictedViewSet):
     def retrieve(self, request: Request) -> Response:
         """Who the caller is, and what their tenants have."""
         user: Any = request.user
-        tenants = [Membership(s.tenant.name, s.role, s.namespaces, s.tenant.queues) for s in seats_of(user)]
+        seats = seats_of(user) if self.access.admin else self.access.seats
+        tenants = [Membership(s.tenant.name, s.role, s.namespaces, s.tenant.queues) for s in seats]
         provider = settings.OIDC_NAME if settings.OIDC_ISSUER else None
         ways_in = user.has_usable_password(), uses_provider(user), provider
-        return Response(Me(user.username, user.is_superuser, *ways_in, tenants))
+        return Response(Me(user.username, self.access.admin, *ways_in, tenants, self.access.view))
 
 
 class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, RestrictedViewSet):
@@ -73,6 +76,10 @@ class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, RestrictedVi
     @extend_schema(responses={201: serializers.NewTokenSerializer})
     def create(self, request: Request) -> Response:
         """A token that is made with a token ends no later than that one."""
+        if self.access.view:
+            raise PermissionDenied(
+                "A token would have all your rights, not the tenant's. Leave its view first."
+            )
         wanted = self.get_serializer(data=request.data)
         wanted.is_valid(raise_exception=True)
         user: Any = request.user
@@ -165,6 +172,7 @@ _USER = f"^users/(?P<username>{USERNAME})/"
 
 urlpatterns = [
     path("me/", MeViewSet.as_view({"get": "retrieve"})),
+    path("me/viewing-as/", ViewingViewSet.as_view({"put": "begin", "delete": "end"})),
     path("tokens/", TokenViewSet.as_view({"get": "list", "post": "create"})),
     path("tokens/<slug:id>/", TokenViewSet.as_view({"delete": "destroy"})),
     path("users/", UserViewSet.as_view({"get": "list", "post": "create"})),

@@ -24,6 +24,9 @@ WINDOW = {"name": "firmware", "selector": "rack=7", **PERIOD}
 # The status that each of CALLERS gets. A change stops at the first who may make it.
 ROUTES = [
     ("GET", "me/", None, (200, 200, 200, 200, 200)),
+    ("PUT", "me/viewing-as/", {"tenant": "vision"}, (403,) * 5),  # It takes an administrator's session.
+    ("DELETE", "me/viewing-as/", None, (204,) * 5),
+    ("GET", "jobs/highlights/", None, (200,) * 5),
     ("GET", "overview/", None, (200, 200, 200, 200, 200)),
     ("GET", "quotas/", None, (200, 200, 200, 200, 200)),
     ("GET", "fair-shares/", None, (200, 200, 200, 200, 200)),

@@ -35,6 +35,7 @@ def test_a_tenant_gets_its_namespaces_and_members(world):
         "hasPassword": False,
         "usesProvider": False,
         "provider": None,
+        "viewingAs": None,
         "tenants": [
             {"name": "lab", "role": "member", "namespaces": ["default", "lab"], "queues": ["default"]}
         ],
