@@ -91,6 +91,10 @@ class Gateway:
             asyncio.run_coroutine_threadsafe(work_together(), self._loop).result()
         return results
 
+    def file_name(self, name: str) -> str:
+        """For a download of what has run, which must not pass for real if it is the sandbox's."""
+        return f"simulated-{name}" if self.sandbox else name
+
     def features(self, *, reporting: bool = False) -> Features:
         return self.wait_for(self._probe.features(reporting=reporting))
 

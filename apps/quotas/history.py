@@ -53,6 +53,7 @@ class QueueHistory(Message):
     step_seconds: int
     results: list[QueuePoint]
     next: None = None
+    simulated: bool = False
 
 
 class Sample(msgspec.Struct, array_like=True):
@@ -127,6 +128,11 @@ def thin(now: int) -> None:
         # A window late, since a reading starts up to a step earlier than it was asked to.
         superseded |= Q(until__lt=now - age - window) & Q(until__lt=(F("time") / window + 1) * window)
     QueueSample.objects.filter(superseded, first=False).delete()
+
+
+def thinned_to(age: int) -> int:
+    """The window of which `thin` leaves one sample at that age."""
+    return max(window for since, window in _WINDOWS if age > since + window or since == 0)
 
 
 def history(queue: Queue, resource: str, start: int, end: int, now: int, not_before: int) -> QueueHistory:

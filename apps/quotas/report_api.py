@@ -1,13 +1,14 @@
 import time
 import zoneinfo
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.urls import path
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
+from msgspec.structs import replace
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -15,11 +16,14 @@ from rest_framework.response import Response
 
 from apps.common import schema
 from apps.common.formats import options_of
+from apps.common.gateway import gateway
 from apps.queues.models import Queue, subtrees
 from apps.quotas import history, periods, reports
 from apps.quotas.models import Account
 from apps.tenants.access import RestrictedViewSet
 from volcano_core.objects.quantities import GPU
+
+Figures = TypeVar("Figures", reports.UsageReport, reports.UsageTrend, history.QueueHistory)
 
 _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
@@ -74,6 +78,10 @@ class _HistoryQuery(_Period):
     resource = serializers.CharField(default=GPU, max_length=400)
 
 
+def _marked(figures: Figures) -> Figures:
+    return replace(figures, simulated=gateway().sandbox)
+
+
 @extend_schema(tags=["reports"])
 class ReportViewSet(RestrictedViewSet):
     pagination_class = None
@@ -91,7 +99,7 @@ class ReportViewSet(RestrictedViewSet):
         return HttpResponse(
             reports.as_csv(self._usage(query), query["groupBy"]).encode("utf-8-sig"),  # As Excel needs it.
             content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": f'attachment; filename="{name}"'},
+            headers={"Content-Disposition": f'attachment; filename="{gateway().file_name(name)}"'},
         )
 
     @extend_schema(parameters=[_TrendQuery], responses={200: schema.one(reports.UsageTrend)})
@@ -103,7 +111,9 @@ class ReportViewSet(RestrictedViewSet):
         if end - start > periods.STEPS[step] * periods.MOST_STEPS:
             raise serializers.ValidationError({"step": f"makes more than {periods.MOST_STEPS} steps"})
         edges = periods.edges(start, end, step, query["timeZone"])
-        return Response(reports.trend(self._accounts(query), query["groupBy"], step, edges, int(time.time())))
+        return Response(
+            _marked(reports.trend(self._accounts(query), query["groupBy"], step, edges, int(time.time())))
+        )
 
     @extend_schema(parameters=[_HistoryQuery], responses={200: schema.one(history.QueueHistory)})
     def queue_history(self, request: Request) -> Response:
@@ -116,7 +126,9 @@ class ReportViewSet(RestrictedViewSet):
         owned = [since for seat in self.access.seats if (since := seat.owned_since.get(queue.namespace))]
         start, end = periods.widened(query["start"], query["end"], 1)
         not_before = int(owned[0].timestamp()) if owned else 0  # Earlier use is the previous owner's.
-        return Response(history.history(queue, query["resource"], start, end, int(time.time()), not_before))
+        return Response(
+            _marked(history.history(queue, query["resource"], start, end, int(time.time()), not_before))
+        )
 
     def _read(self, form: type[_Period]) -> dict[str, Any]:
         with timezone.override(options_of(self.request, _Zone)["timeZone"]):
@@ -124,7 +136,7 @@ class ReportViewSet(RestrictedViewSet):
 
     def _usage(self, query: dict[str, Any]) -> reports.UsageReport:
         start, end = periods.widened(query["start"], query["end"])
-        return reports.usage(self._accounts(query), query["groupBy"], start, end, int(time.time()))
+        return _marked(reports.usage(self._accounts(query), query["groupBy"], start, end, int(time.time())))
 
     def _accounts(self, query: dict[str, Any]) -> QuerySet[Account]:
         wanted = {column: query[name] for name, column in reports.DIMENSIONS.items() if name in query}

@@ -50,6 +50,7 @@ class UsageReport(Message):
     total: Usage
     results: list[GroupUsage]
     next: None = None
+    simulated: bool = False  # Whether these are the sandbox's figures.
 
 
 class StepUsage(Usage):
@@ -69,6 +70,7 @@ class UsageTrend(Message):
     step: str
     steps: list[StepUsage]
     series: list[UsageSeries]
+    simulated: bool = False
 
 
 def usage(accounts: QuerySet[Account], by: str, start: int, end: int, now: int) -> UsageReport:
@@ -137,9 +139,13 @@ def _figures(sums: Integers) -> Iterator[tuple[Any, ...]]:
 def as_csv(report: UsageReport, by: str) -> str:
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([by, *Usage.__struct_encode_fields__, "start", "end"])
-    period = (report.start.isoformat(), report.end.isoformat())
-    writer.writerows((_as_text(row.key), *structs.astuple(row)[:-1], *period) for row in report.results)
+    common = {"start": report.start.isoformat(), "end": report.end.isoformat()}
+    if report.simulated:
+        common["source"] = "simulated"
+    writer.writerow([by, *Usage.__struct_encode_fields__, *common])
+    writer.writerows(
+        (_as_text(row.key), *structs.astuple(row)[:-1], *common.values()) for row in report.results
+    )
     return out.getvalue()
 
 

@@ -23,6 +23,7 @@ from apps.common import schema
 from apps.common.database import SharedLock
 from apps.common.errors import Refused
 from apps.common.formats import DocumentParser, options_of, whole_list
+from apps.common.gateway import gateway
 from apps.queues.policy_store import PolicyStore
 from apps.simulations import history, orders, present
 from apps.simulations.models import Simulation, SimulationInput, announce, fail_abandoned, finish
@@ -118,7 +119,7 @@ class SimulationViewSet(AdminViewSet):
         period = convert(options_of(request, _Period), ReplayedPeriod)
         refuse(_too_many(period, "start"))
         jobs, _ = history.replayable(present.records(period), present.priorities(), timezone.now())
-        response = _download("jobs.csv")
+        response = _download(gateway().file_name("jobs.csv"))
         response.write(history.as_csv(jobs))
         return response
 

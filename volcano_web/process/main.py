@@ -173,13 +173,14 @@ class Process:
 
     async def _start_sandbox(self, cluster: Cluster) -> None:
         from volcano_core.cluster.simulated_nodes import SimulatedNodes
-        from volcano_web.process import examples
+        from volcano_web.process.examples import scene
+        from volcano_web.process.examples.cluster import create_nodes, create_queues
 
-        await examples.create_nodes(cluster, self._options.controller_configmap)
+        await create_nodes(cluster, self._options.controller_configmap)
         await self._keep(SimulatedNodes(cluster).run())
         if self._options.examples:
-            await examples.create_queues(cluster)
-            await self._keep(examples.submit_jobs(cluster, self._options.scheduler_names[0]))
+            await create_queues(cluster)
+            await self._keep(scene.keep_busy(cluster, self._options.scheduler_names[0]))
 
     async def _start_scheduling(
         self, cluster: Cluster, watches: Watches, endpoints: Endpoints, listener: socket.socket

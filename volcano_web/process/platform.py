@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 
 from apps.common.gateway import Gateway, connect, gateway
@@ -32,6 +33,7 @@ class Platform:
         self._cluster = cluster
         self._watches = watches
         self._insight = insight
+        self._utc_offset = time.localtime().tm_gmtoff  # Django will set the process's zone to UTC.
         self._projector = None
         if "projector" in options.components:
             self._projector = Projector(cluster, watches, (QUEUE, NAMESPACE_QUEUE, JOB, *JOB_MAKERS))
@@ -98,6 +100,10 @@ class Platform:
                     announce("To sign in as the first administrator: volcano-web sign-in-link admin --admin")
                 else:
                     announce(f"Sign in as the first administrator (this link works once): {link}")
+        if self._projector and self._options.examples:  # Last, so that the first page does not wait for it.
+            from volcano_web.process.examples import records
+
+            await keep(records.keep(self._utc_offset))
 
     def _load_django(self) -> None:
         import django
@@ -124,6 +130,10 @@ class Platform:
                 logger.warning("Waiting for the database: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)
         if self._options.examples:
-            from volcano_web.process.examples import create_tenants
+            from volcano_web.process.examples.records import create_tenants
 
             await off_loop(create_tenants)()
+        elif not self._options.sandbox:
+            from volcano_web.process.examples.removal import forget_examples
+
+            await off_loop(forget_examples)()
