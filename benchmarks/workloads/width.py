@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from benchmarks import manifests
-from benchmarks.client import Call, bind, collection
+from benchmarks.client import bind, set_status
 from benchmarks.contenders import Contender, Setup
 from benchmarks.report import Report, Target, ratio
 from benchmarks.testbed import snapshot
@@ -97,8 +97,7 @@ def churn(run: Run) -> Report:
 
 def _replacements(running: int, ending: list[int], trial: Trial) -> tuple[float, float, float | None]:
     def end(turn: int) -> None:
-        path = f"{collection(POD)}/single-{ending[turn]}?gracePeriodSeconds=0"
-        trial.bed.client.fetch(Call("DELETE", path, b""))
+        trial.bed.client.fetch(set_status(POD, f"single-{ending[turn]}", {"phase": "Succeeded"}))
         if trial.contender is Contender.BARE:
             trial.bed.client.fetch(bind(f"single-{running + turn}", manifests.node_name(ending[turn] // 2)))
 

@@ -212,3 +212,34 @@ def test_another_job_order_sorts_the_lines_without_waking_all():
     world.delete("running")
     world.run()
     assert world.bound("job-29") == 1
+
+
+@pytest.mark.parametrize("admitted", [False, True], ids=["at admission", "at placement"])
+def test_room_for_one_costs_a_few_turns_however_much_the_waiting_jobs_differ(world, admitted):
+    world.node("gpus", 640, gpu=2)
+    world.job("holder", gpu=2)
+    world.run()
+    for index in range(30):
+        if admitted:
+            world.group(f"job{index:02}")
+            world.pod(f"job{index:02}-0", f"job{index:02}", cpu=30 - index, gpu=2)
+        else:
+            world.job(f"job{index:02}", cpu=30 - index, gpu=2)
+    world.run()
+    for ending, next_one in (("holder", "job00"), ("job00", "job01")):
+        world.finish(ending)
+        assert world.run() <= 4
+        assert world.bound(next_one) == 1
+
+
+def test_room_for_several_different_jobs_starts_all_that_fit_in_order(world):
+    world.node("node", 10)
+    world.job("holder", cpu=10)
+    world.run()
+    for name, cpu in zip("abcde", (5, 6, 3, 4, 2), strict=True):
+        world.group(name)
+        world.pod(f"{name}-0", name, cpu=cpu)
+    world.run()
+    world.finish("holder")
+    world.run()
+    assert world.bound(*"abcde") == (1, 0, 1, 0, 1)

@@ -8,9 +8,12 @@ from operator import itemgetter
 
 from sortedcontainers import SortedKeyList
 
-from volcano_core.engine.gangs import Gang
+from volcano_core.engine.configuration import Action
+from volcano_core.engine.gangs import Gang, Status
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.state import State
+from volcano_core.objects.podgroups import GroupPhase
+from volcano_core.objects.quantities import PODS
 from volcano_core.quota.model import Rank, seniority
 from volcano_core.quota.tree import QuotaQueue
 
@@ -40,6 +43,10 @@ class Line:
             return None
         [(gang, key)] = self._keys.items()
         return key, gang
+
+    @property
+    def first_rank(self) -> Rank:
+        return self._entries[0][0]
 
     def __getitem__(self, index: int) -> Gang:
         return self._entries[index][1]
@@ -140,3 +147,16 @@ class Agenda:
         else:
             return
         heapq.heappush(parent.heap, (lead, rank, next(self._order), fork))
+
+
+def next_action(gang: Gang) -> Action | None:
+    if gang.group is None or gang.metadata.deletion_timestamp:
+        return None
+    if not gang.admitted:
+        return Action.ENQUEUE
+    if gang.waiting:
+        only_best_effort = gang.pending.keys() == {PODS} and not gang.counts[Status.PIPELINED]
+        return Action.BACKFILL if only_best_effort else Action.ALLOCATE
+    # With no pods yet it can still be the head of a first-in, first-out queue.
+    fifo = gang.queue and gang.queue.defined.spec.dequeue_strategy == "fifo"
+    return Action.ALLOCATE if fifo and gang.phase is GroupPhase.INQUEUE and gang.missing else None

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cache, partial
 from weakref import WeakKeyDictionary
 
-from volcano_core.engine.agenda import Agenda
+from volcano_core.engine.agenda import Agenda, next_action
 from volcano_core.engine.configuration import Action
-from volcano_core.engine.gangs import Gang, Status, Template
+from volcano_core.engine.gangs import Gang, Template
 from volcano_core.engine.minimums import hopeless
 from volcano_core.engine.nodes import NodeState, When
 from volcano_core.engine.policies import Policies
@@ -16,8 +16,6 @@ from volcano_core.engine.rejections import Advanced, Change, Eased, Refusal
 from volcano_core.engine.shapes import UNRELATED, Shape
 from volcano_core.engine.state import News, State
 from volcano_core.engine.waitlists import Waitlist, Waitlists
-from volcano_core.objects.podgroups import GroupPhase
-from volcano_core.objects.quantities import PODS
 from volcano_core.quota.tree import QuotaQueue
 
 _FEW_NODES = 64  # With more changed than this, waking a gang is cheaper than checking each.
@@ -51,7 +49,7 @@ class Dispatch:
         self.waitlists.discard(gang)
         for agenda in self.agendas.values():
             agenda.discard(gang)
-        queue, action = gang.queue, _next_action(gang)
+        queue, action = gang.queue, next_action(gang)
         if gang.hopeless:
             self.judge(gang)
         if queue and action:
@@ -59,7 +57,7 @@ class Dispatch:
         else:
             gang.refusal = gang.reported = None
             self._state.give_up_held(gang)
-            self._send_follower(gang)
+            self._send_followers(gang)
         if queue and queue.defined.spec.dequeue_strategy == "fifo" and gang.refusal is None:
             self._state.news.signals.add(Advanced(queue))
 
@@ -90,7 +88,7 @@ class Dispatch:
         else:
             gang.reported = None
             self.file(gang)
-        self._send_follower(gang)
+        self._send_followers(gang)
 
     def judge(self, gang: Gang) -> None:
         """Works out whether the nodes could ever hold the gang. If not, it keeps no quota from others."""
@@ -116,11 +114,11 @@ class Dispatch:
         woken = self.waitlists.wake(others | {Change.ANY_ROOM} if news.freed else others)
         if eased:
             self._state.quota.demand_changed()
-            woken += self.waitlists.wake(eased, partial(_is_eased, eased))
+            woken += self.waitlists.wake_helped(eased, partial(_is_eased, eased))
         if news.freed:
-            woken += self.waitlists.wake([Change.ROOM], partial(self._has_room, news.freed))
+            woken += self.waitlists.wake_helped([Change.ROOM], partial(self._has_room, news.freed))
         if news.nodes:
-            woken += self.waitlists.wake([Change.NODES], partial(self._could_hold, news.nodes))
+            woken += self.waitlists.wake_helped([Change.NODES], partial(self._could_hold, news.nodes))
         for gang in woken:
             self.file(gang)
 
@@ -132,8 +130,8 @@ class Dispatch:
             return siting.most_in_one_domain(gang, ranker.slots(shape, gang.queue, None))
         return ranker.capacity(shape, gang.queue)
 
-    def _send_follower(self, gang: Gang) -> None:
-        if follower := self.waitlists.follower(gang):
+    def _send_followers(self, gang: Gang) -> None:
+        for follower in self.waitlists.followers(gang):
             self.file(follower)
 
     def _send_shorter(self, gang: Gang, policy: Policy, refusal: Refusal) -> None:
@@ -177,16 +175,3 @@ class Dispatch:
 def _is_eased(signals: set[Eased], waitlist: Waitlist) -> bool:
     concerned = [each for each in waitlist.refusal.rejections if not signals.isdisjoint(each.wakes)]
     return not concerned or not all(each.persists and each.persists() for each in concerned)
-
-
-def _next_action(gang: Gang) -> Action | None:
-    if gang.group is None or gang.metadata.deletion_timestamp:
-        return None
-    if not gang.admitted:
-        return Action.ENQUEUE
-    if gang.waiting:
-        only_best_effort = gang.pending.keys() == {PODS} and not gang.counts[Status.PIPELINED]
-        return Action.BACKFILL if only_best_effort else Action.ALLOCATE
-    # With no pods yet it can still be the head of a first-in, first-out queue.
-    fifo = gang.queue and gang.queue.defined.spec.dequeue_strategy == "fifo"
-    return Action.ALLOCATE if fifo and gang.phase is GroupPhase.INQUEUE and gang.missing else None

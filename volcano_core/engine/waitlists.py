@@ -2,19 +2,21 @@
 
 Gangs that ask for the same thing sleep in one line, and only its head is woken. If the head is refused
 again, so would the rest be; if not, the next one follows. So a backlog costs as much as its variety.
+Lines that are woken for the same room go one after another, and those that come too late for it sleep on.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from volcano_core.engine.agenda import Line
+from volcano_core.engine.agenda import Line, next_action
 from volcano_core.engine.gangs import Gang, Status
 from volcano_core.engine.rejections import Refusal
 from volcano_core.engine.shapes import UNRELATED
 from volcano_core.engine.state import State
+from volcano_core.objects.quantities import CPU, MEMORY
 from volcano_core.quota.model import Rank
 from volcano_core.quota.tree import QuotaQueue
 
@@ -41,6 +43,7 @@ class Waitlists:
         self._by_key: dict[Hashable, Waitlist] = {}
         self._by_signal: dict[Hashable, set[Waitlist]] = {}
         self._scouting: dict[Gang, Hashable] = {}  # Woken heads, with the key of the line behind them.
+        self._relays: dict[Gang, list[Iterator[Waitlist]]] = {}  # Woken heads, with the lines next in turn.
         self.of: dict[Gang, Waitlist] = {}
         self.in_queue: dict[QuotaQueue, set[Waitlist]] = {}
 
@@ -70,11 +73,25 @@ class Waitlists:
                 for signal in waitlist.signals:
                     _unlist(self._by_signal, signal, waitlist)
 
-    def wake(
-        self, signals: Iterable[Hashable], helps: Callable[[Waitlist], bool] | None = None
-    ) -> list[Gang]:
-        concerned = {waitlist for signal in signals for waitlist in self._by_signal.get(signal, ())}
-        return [self._send_head(waitlist) for waitlist in concerned if helps is None or helps(waitlist)]
+    def wake(self, signals: Iterable[Hashable]) -> list[Gang]:
+        return [self._send_head(waitlist) for waitlist in self._awaiting(signals)]
+
+    def wake_helped(self, signals: Iterable[Hashable], helps: Callable[[Waitlist], bool]) -> list[Gang]:
+        """Of lines that take their turns in a known order, the first. `helps` is asked again for the rest."""
+        rivals: dict[Hashable, list[Waitlist]] = {}
+        for waitlist in filter(helps, self._awaiting(signals)):
+            head = waitlist.line[0]
+            rivals.setdefault((waitlist.queue, head.namespace, next_action(head)), []).append(waitlist)
+        woken = []
+        for lines in rivals.values():
+            first, *others = sorted(lines, key=lambda waitlist: waitlist.line.first_rank)
+            woken.append(head := self._send_head(first))
+            if others:
+                self._relays.setdefault(head, []).append(each for each in others if each.line and helps(each))
+        return woken
+
+    def _awaiting(self, signals: Iterable[Hashable]) -> set[Waitlist]:
+        return {waitlist for signal in signals for waitlist in self._by_signal.get(signal, ())}
 
     def awaits(self, signal: Hashable) -> bool:
         return signal in self._by_signal
@@ -101,10 +118,15 @@ class Waitlists:
             waitlist.shortest = None  # History may say otherwise by now.
         return [self._send_head(waitlist) for waitlist in waitlists]
 
-    def follower(self, gang: Gang) -> Gang | None:
-        """After a gang's turn: if it led a line and did not return to it, the next in that line."""
+    def followers(self, gang: Gang) -> list[Gang]:
+        """After a gang's turn: the next in the line that it has left, and the head of the next line."""
         waitlist = self._by_key.get(self._scouting.pop(gang, None))
-        return self._send_head(waitlist) if waitlist else None
+        following = [self._send_head(waitlist)] if waitlist else []
+        for relay in self._relays.pop(gang, ()):
+            if waitlist := next(relay, None):
+                following.append(head := self._send_head(waitlist))
+                self._relays.setdefault(head, []).append(relay)
+        return following
 
     def _send_head(self, waitlist: Waitlist) -> Gang:
         return self._send(waitlist, waitlist.line[0])
@@ -133,7 +155,7 @@ class Waitlists:
             len(gang.tasks),
         )
         if not gang.admitted:
-            return place, asks, frozenset((gang.group.spec.min_resources or {}).items())
+            return place, asks, _deciding_amounts(gang, refusal)
         tasks = gang.tasks.values()
         if any(task.shape.relations is not UNRELATED or self._census.terms_about(task) for task in tasks):
             return gang
@@ -151,6 +173,18 @@ class Waitlists:
             for t in tasks
         )
         return place, asks, frozenset(pods.items()), roles and frozenset(gang.role_minimums.items())
+
+
+def _deciding_amounts(gang: Gang, refusal: Refusal) -> Hashable:
+    """Jobs differ most in CPU and memory, which are of no account to a queue that is out of GPUs."""
+    assert gang.group and gang.queue
+    written: dict[str, Any] = dict(gang.group.spec.min_resources or {})
+    [first, *others] = refusal.rejections or [None]
+    if first and first.persists and not others:
+        for name in {CPU, MEMORY}.intersection(written) - {first.resource}:
+            if not any(name in queue.promised for queue in gang.queue.path):
+                written[name] = None
+    return frozenset(written.items())
 
 
 def _unlist(index: dict[Any, set[Waitlist]], key: Hashable, waitlist: Waitlist) -> None:
