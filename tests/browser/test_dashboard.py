@@ -9,7 +9,7 @@ from tests.browser.site import GPU, connection, follow_link, job_names, job_row,
 def test_the_printed_link_signs_in_the_first_administrator(page, site):
     follow_link(page, re.search(r"http://\S+/accounts/link/\S+", site.product.output)[0])
     expect(page.get_by_role("button", name="Account: admin")).to_be_visible()
-    expect(page.get_by_text("Sandbox: simulated nodes")).to_be_visible()
+    expect(page.get_by_text("Simulated nodes and history")).to_be_visible()
     expect(page.get_by_role("region", name="GPUs", exact=True)).to_contain_text(re.compile(r"of 128.*H100"))
     expect(queue_row(page, "root")).to_be_visible()
     expect(queue_row(page, "default")).to_be_visible()

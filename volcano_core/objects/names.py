@@ -5,6 +5,7 @@ TASK_SPEC = "volcano.sh/task-spec"
 PREEMPTABLE = "volcano.sh/preemptable"
 COOLDOWN_TIME = "volcano.sh/cooldown-time"
 SUBMITTER = "volcano.sh/submitter"
+SIMULATED_SUBMITTER = "simulated:"  # Begins the submitter of the sandbox's examples. No user's name can.
 SUBMISSION = "volcano.sh/submission"  # Lets a repeated request know the job that it made.
 ALLOCATED_HYPERNODE = "volcano.sh/job-allocated-hypernode"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"

@@ -13,3 +13,6 @@ export const overviewQuery = queryOptions({
 /** What this cluster can do. Each flag is undefined until that is known. */
 export const useFeatures = (): Partial<Features> =>
   useQuery({ ...overviewQuery, select: ({ features }) => features }).data ?? {};
+
+/** Whether nodes, jobs and history are simulated. */
+export const useSandbox = () => useQuery({ ...overviewQuery, select: ({ mode }) => mode }).data === "sandbox";

@@ -13,6 +13,7 @@ import { useLayoutEffect } from "react";
 import { Link, Outlet, useLocation, useNavigation } from "react-router";
 
 import { UserMenu } from "@/features/account/UserMenu";
+import { ViewingAs } from "@/features/account/ViewingAs";
 import { ConnectionLost, ConnectionState } from "@/features/live/ConnectionState";
 import { useLiveConnection } from "@/features/live/useLiveConnection";
 import { SandboxMark } from "@/features/overview/SandboxMark";
@@ -58,6 +59,7 @@ export function Layout() {
       <AppShell.Main>
         <div id="content" tabIndex={-1} className={classes.content}>
           {connection === "lost" && <ConnectionLost />}
+          <ViewingAs />
           <Outlet />
         </div>
       </AppShell.Main>

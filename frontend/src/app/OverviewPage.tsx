@@ -8,6 +8,7 @@ import { RecentJobs } from "@/features/jobs/RecentJobs";
 import { useCapacity } from "@/features/overview/api";
 import { Backlog } from "@/features/overview/Backlog";
 import { ClusterFigures } from "@/features/overview/ClusterFigures";
+import { Guide } from "@/features/overview/Guide";
 import { Notices } from "@/features/overview/Notices";
 import { useQuotas } from "@/features/queues/api";
 import { QueueTree } from "@/features/queues/QueueTree";
@@ -21,6 +22,7 @@ export function OverviewPage() {
   return (
     <Page title="Overview">
       <Notices />
+      <Guide />
       <Figures />
       <Suspense fallback={<Skeleton height={272} radius="lg" />}>
         <LastDay />

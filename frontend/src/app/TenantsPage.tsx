@@ -1,6 +1,8 @@
 import { Button, Group } from "@mantine/core";
 import { Link, useParams } from "react-router";
 
+import { useRights } from "@/api/me";
+import { useViewAs } from "@/api/viewing";
 import { Page } from "@/components/Page";
 import { useQueueIds } from "@/features/queues/api";
 import { TenantDetails } from "@/features/tenants/TenantDetails";
@@ -17,6 +19,8 @@ export function TenantsPage() {
 
 export function TenantPage() {
   const { name = "" } = useParams();
+  const { admin } = useRights();
+  const viewAs = useViewAs();
   return (
     <Page
       title={name}
@@ -34,6 +38,11 @@ export function TenantPage() {
           >
             Its use
           </Button>
+          {admin && (
+            <Button variant="default" size="xs" onClick={() => viewAs.mutate({ tenant: name })}>
+              View as this tenant
+            </Button>
+          )}
         </Group>
       }
     >

@@ -1,3 +1,1 @@
 """What the sandbox starts with: GPU nodes, and unless it is empty, tenants with a past and a present."""
-
-SIMULATED = "simulated:"  # Begins the submitter of every example job. No user's name can.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from volcano_web.process.examples import SIMULATED
+from volcano_core.objects.names import SIMULATED_SUBMITTER
 from volcano_web.process.examples.cluster import capability_of, gpus_of
 from volcano_web.process.examples.workloads import FAILURE_RATE, WORKLOADS, Workload
 
@@ -60,7 +60,7 @@ def past_jobs(end: int, utc_offset: int) -> Iterator[PastJob]:
             room[first : first + length] -= gpus
         started = max(submitted, begin + first * 60) + chance.randint(1, 3)
         ended = min(begin + (first + length) * 60, end) - chance.randint(1, 50)
-        submitter = f"{SIMULATED}{workload.tenant}-{chance.choice((1, 1, 1, 2, 2, 3))}"
+        submitter = f"{SIMULATED_SUBMITTER}{workload.tenant}-{chance.choice((1, 1, 1, 2, 2, 3))}"
         if started < ended:
             name = workload.job_name(chance)
             yield PastJob(workload, name, submitter, replicas, submitted, started, ended, failed)

@@ -20,17 +20,16 @@ from apps.quotas.stated import stated_quotas
 from apps.tenants.models import OwnedNamespace, Tenant
 from volcano_core.objects.jobs import JobPhase
 from volcano_core.objects.meta import Manifest, Object, timestamp
-from volcano_core.objects.names import SUBMITTER
+from volcano_core.objects.names import SIMULATED_SUBMITTER, SUBMITTER
 from volcano_core.objects.quantities import CPU, GPU_MODEL_PREFIX, parse_resources
 from volcano_core.objects.queues import ROOT_QUEUE
-from volcano_web.process.examples import SIMULATED
 from volcano_web.process.examples.cluster import TENANTS
 from volcano_web.process.examples.past import DAYS, UID_PREFIX, PastJob, past_jobs
 from volcano_web.process.examples.workloads import WORKLOADS
 
 logger = logging.getLogger(__name__)
 
-_PAST_WRITTEN = f"{SIMULATED}past"  # The submitter of an account that holds nothing.
+_PAST_WRITTEN = f"{SIMULATED_SUBMITTER}past"  # The submitter of an account that holds nothing.
 _REMEMBERED_JOBS = 1000  # Of the live scene, whose jobs come a hundred times as fast as real ones.
 _TRIM_SECONDS = 600
 _REQUESTS = {workload: parse_resources(workload.request) for workload in WORKLOADS}
@@ -75,7 +74,7 @@ def write_past(utc_offset: int) -> None:
 
 
 def trim() -> None:
-    scene = Job.objects.filter(submitter__startswith=SIMULATED).exclude(uid__startswith=UID_PREFIX)
+    scene = Job.objects.filter(submitter__startswith=SIMULATED_SUBMITTER).exclude(uid__startswith=UID_PREFIX)
     for oldest in scene.values_list("position", flat=True)[_REMEMBERED_JOBS : _REMEMBERED_JOBS + 1]:
         delete_in_batches(scene.filter(position__lte=oldest).exclude(deleted_at=None))
 

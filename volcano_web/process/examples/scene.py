@@ -15,9 +15,9 @@ from volcano_core.controllers.jobs.lifecycle import FINAL_PHASES
 from volcano_core.objects.jobs import Job, JobPhase
 from volcano_core.objects.kinds import HYPER_NODE, JOB, QUEUE
 from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import SIMULATED_SUBMITTER
 from volcano_core.objects.queues import Queue
 from volcano_core.objects.writes import Create
-from volcano_web.process.examples import SIMULATED
 from volcano_web.process.examples.cluster import TENANTS, gpus_of
 from volcano_web.process.examples.workloads import EXAMPLE_LABEL, FAILURE_RATE, WORKLOADS, Workload
 
@@ -33,11 +33,12 @@ async def keep_busy(cluster: Cluster, scheduler_name: str) -> None:
         jobs = [msgspec.json.decode(job, type=Job) for job in stored]
         queues = [msgspec.json.decode(queue, type=Queue) for queue in await cluster.find(QUEUE)]
         for manifest in due(jobs, chance, racks_known=bool(await cluster.find(HYPER_NODE))):
+            member = f"{manifest['metadata']['namespace']}-{chance.randint(1, 3)}"
             try:
                 job = admit_job(
                     manifest,
                     queues={queue.id: queue for queue in queues},
-                    submitter=f"{SIMULATED}{manifest['metadata']['namespace']}-{chance.randint(1, 3)}",
+                    submitter=SIMULATED_SUBMITTER + member,
                     scheduler_name=scheduler_name,
                 )
                 await cluster.apply(Create(JOB, job))

@@ -1,10 +1,10 @@
 import { Badge } from "@mantine/core";
 import { IconFlask } from "@tabler/icons-react";
 
-import { useOverview } from "./api";
+import { useSandbox } from "@/api/features";
 
 export function SandboxMark() {
-  if (useOverview().data?.mode !== "sandbox") return null;
+  if (!useSandbox()) return null;
   return (
     <Badge
       color="grape"
@@ -12,9 +12,9 @@ export function SandboxMark() {
       fz="xs"
       px={10}
       leftSection={<IconFlask size={14} aria-hidden />}
-      title="No real cluster is connected: nodes and pods are simulated."
+      title="No real cluster is connected: nodes, pods and history are simulated."
     >
-      Sandbox<span className="mantine-visible-from-xs">: simulated nodes</span>
+      Simulated<span className="mantine-visible-from-xs"> nodes and history</span>
     </Badge>
   );
 }
