@@ -16,7 +16,7 @@ from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.cluster.programs import installed
 
 CHART = Path(__file__).parents[2] / "deploy/chart"
-HOME = "volcano-system"
+HOME, RELEASE = "batch-system", "gpus"  # Not the usual ones, so that nothing can depend on those.
 
 
 def helm_command(*arguments):
@@ -49,7 +49,10 @@ def secret(plane, name):
 class Pod:
     """With its environment and service account. Only its port, folder and token's place differ."""
 
-    def __init__(self, plane, workload, folder):
+    def __init__(self, plane, workload, folder, *, bound_to=None, instead=None):
+        """`bound_to` is the pod that its token belongs to, and `instead` replaces arguments."""
+        self._node = bound_to and bound_to["spec"]["nodeName"]
+        self._instead = instead or {}
         spec = workload["spec"]["template"]["spec"]
         [self._container] = spec["containers"]
         self.name = self._container["name"]
@@ -58,11 +61,13 @@ class Pod:
         for variable in self._container.get("env", []):
             self._env[variable["name"]] = self._value(plane, variable)
         self._env["VOLCANO_WEB_DATA_DIR"] = str(self._folder)
-        self._kubeconfig = self._folder / "kubeconfig"
+        self.kubeconfig = self._folder / "kubeconfig"
         config = json.loads(plane.kubeconfig.read_text())
         account = f"/api/v1/namespaces/{HOME}/serviceaccounts/{spec['serviceAccountName']}/token"
-        config["users"][0]["user"]["token"] = plane.request("POST", account, {"spec": {}})["status"]["token"]
-        self._kubeconfig.write_text(
+        owner = bound_to and {"apiVersion": "v1", "kind": "Pod", "name": bound_to["metadata"]["name"]}
+        issued = plane.request("POST", account, {"spec": {"boundObjectRef": owner}})
+        config["users"][0]["user"]["token"] = issued["status"]["token"]
+        self.kubeconfig.write_text(
             json.dumps(config) if spec.get("automountServiceAccountToken", True) else ""
         )
         [self._port] = free_ports(1)
@@ -85,7 +90,8 @@ class Pod:
         return [json.loads(line) for line in self.server.log.read_text().splitlines()]
 
     def _command(self, *arguments):
-        here = {"--in-cluster": f"--kubeconfig={self._kubeconfig}", "--port=8000": f"--port={self._port}"}
+        here = {"--in-cluster": f"--kubeconfig={self.kubeconfig}", "--port=8000": f"--port={self._port}"}
+        here |= self._instead
         return [*self._container["command"], *(here.get(each, each) for each in arguments)]
 
     def _expanded(self, text):
@@ -99,4 +105,6 @@ class Pod:
                 return secret(plane, name)[key]
             case {"valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}:
                 return "127.0.0.1"
+            case {"valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}:
+                return self._node
         raise ValueError(variable)

@@ -1,16 +1,14 @@
 """The chart, installed on a real API server. Each pod's command line runs under its own service account."""
 
+import asyncio
 import base64
 import json
 import re
 import socket
 import ssl
-import subprocess
 import sys
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from types import SimpleNamespace
 from urllib.error import HTTPError
 
 import pytest
@@ -18,125 +16,54 @@ import requests
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.install.helm import CHART, HOME, Pod, helm_command, secret
+from tests.colocation.hosts import Tree
+from tests.install.helm import CHART, HOME, RELEASE, Pod, secret
+from tests.install.site import APPS, CORE, DISCOVERY, JOBS, empty_site
 from tests.support import servers
+from tests.support.cluster import refused
 from tests.support.receivers import Webhook, receiving
 from tests.web.manifests import cron_job, eventually, flow, job, job_template, queue
+from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.cluster.simulated_nodes import node_manifest
+from volcano_core.objects.kinds import NODE
+from volcano_core.objects.writes import Patch
 from volcano_core.runtime.webhooks.certificates import renewed
 
 GPU = "nvidia.com/gpu"
-CORE, APPS = f"/api/v1/namespaces/{HOME}", f"/apis/apps/v1/namespaces/{HOME}"
-JOBS = "/apis/batch.volcano.sh/v1alpha1/namespaces/team/jobs"
-RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
-DISCOVERY = """
-networkTopologyDiscovery:
-- source: label
-  enabled: true
-  config: {networkTopologyTypes: {net: [{nodeLabel: rack}, {nodeLabel: kubernetes.io/hostname}]}}
-"""
 KUBELETS = """
 import asyncio, pathlib, sys
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.simulated_nodes import SimulatedNodes
 asyncio.run(SimulatedNodes(KubernetesCluster(pathlib.Path(sys.argv[1]))).run())
 """
-AUDIT_POLICY = {
-    "apiVersion": "audit.k8s.io/v1",
-    "kind": "Policy",
-    "omitStages": ["RequestReceived"],
-    "rules": [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}],
-}
 pytestmark = pytest.mark.timeout(400)
-
-
-class Site(SimpleNamespace):
-    def helm(self, *arguments):
-        command = helm_command(*arguments, f"--kubeconfig={self.plane.kubeconfig}", f"--namespace={HOME}")
-        return Server(command, self.folder / "helm.log")
-
-    def install(self, verb):
-        """Runs the hook's Job, as a cluster would."""
-        jobs = f"/apis/batch/v1/namespaces/{HOME}/jobs"
-        with self.helm(verb, "volcano-web", CHART, f"--values={self.folder / 'values.json'}") as helm:
-            helm.wait_until(lambda: self.plane.request("GET", jobs)["items"])
-            with Pod(self.plane, self.plane.request("GET", jobs)["items"][0], self.folder).start() as hook:
-                assert hook.process.wait(60) == 0, hook.log_tail()
-            now = "2030-01-01T00:00:00Z"
-            conditions = [{"type": each, "status": "True"} for each in ("SuccessCriteriaMet", "Complete")]
-            status = {"conditions": conditions, "startTime": now, "completionTime": now}
-            self.plane.send("PATCH", f"{jobs}/volcano-web-keys/status", {"status": status})
-            assert helm.process.wait(120) == 0, helm.log_tail()
-        # No proxy routes a Service here, so the API server is sent to loopback.
-        service = {"spec": {"type": "ExternalName", "externalName": "localhost"}}
-        self.plane.send("PATCH", f"{CORE}/services/volcano-web-webhooks", service)
-
-    def api(self, path, body=None, method=None):
-        response = requests.request(
-            method or ("GET" if body is None else "POST"),
-            f"{self.pods['web'].url}/api/v1/{path}",
-            json=body,
-            headers={"Authorization": f"Bearer {self.token}"},
-            timeout=30,
-        )
-        assert response.ok, (path, response.text)
-        return response.json() if "json" in response.headers.get("Content-Type", "") else response.text
-
-    def phase(self, name):
-        return self.api(f"namespaces/team/jobs/{name}/")["summary"]["phase"]
-
-    def metrics(self, component):
-        headers = {"Authorization": f"Bearer {secret(self.plane, 'volcano-web-keys')['metricsToken']}"}
-        return requests.get(f"{self.pods[component].url}/metrics", headers=headers, timeout=30).text
-
-    def doctor(self):
-        command = [
-            Path(sys.executable).with_name("volcano-web"),
-            "doctor",
-            f"--kubeconfig={self.plane.kubeconfig}",
-        ]
-        return subprocess.run(command, env={}, capture_output=True, text=True)
-
-    def forbidden(self):
-        events = [json.loads(line) for line in (self.folder / "audit.log").read_text().splitlines()]
-        assert events
-        return {
-            (each["user"]["username"].rpartition(":")[2], each["verb"], each["requestURI"].partition("?")[0])
-            for each in events
-            if each.get("responseStatus", {}).get("code") == 403
-            and not re.search(
-                "/deployments|webhookconfigurations.limit=\\d+$", each["requestURI"]
-            )  # The doctor's.
-        }
 
 
 @pytest.fixture(scope="module")
 def site():
     with ExitStack() as stack:
-        folder = stack.enter_context(servers.scratch_folder())
-        (folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
-        flags = [
-            f"--audit-policy-file={folder / 'audit.json'}",
-            f"--audit-log-path={folder / 'audit.log'}",
-            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-        ]
-        plane = stack.enter_context(servers.temporary_control_plane(crds=False, api_server_flags=flags))
-        plane.send("POST", "/api/v1/namespaces", {"metadata": {"name": HOME, "labels": RESTRICTED}})
+        site = stack.enter_context(empty_site())
+        plane, folder = site.plane, site.folder
         database = {"url": stack.enter_context(servers.postgres())}
         plane.send("POST", f"{CORE}/secrets", {"metadata": {"name": "database"}, "stringData": database})
         values = {
             "listenAddress": "127.0.0.1",
             "basic": {"admission_port": free_ports(1)[0]},
-            "custom": {"beat_log_level": "debug"},
+            "custom": {
+                "beat_log_level": "debug",
+                "colocation_enable": True,
+                "agent_extra_args": ["--sample-seconds=0.1"],
+            },
             "secrets": {
                 "databaseUrl": {"existingSecret": "database", "key": "url"},
                 "redisUrl": {"value": stack.enter_context(servers.redis_server())},
             },
         }
         (folder / "values.json").write_text(json.dumps(values))
-        site = Site(plane=plane, folder=folder, webhook_port=values["basic"]["admission_port"])
+        site.webhook_port = values["basic"]["admission_port"]
         site.install("install")
+        site.route_webhooks()
 
         for name in ("gpu-1", "gpu-2"):
             node = node_manifest(name, cpu="32", memory="128Gi", gpus=2, model="H100", labels={"rack": "a"})
@@ -253,6 +180,10 @@ def test_the_console_and_the_controllers_can_do_the_rest(site):
 
 
 def test_the_pods_are_restricted_and_the_accounts_can_do_little_else(site):
+    assert (
+        site.plane.request("GET", "/api/v1/namespaces?fieldSelector=metadata.name=volcano-system")["items"]
+        == []
+    )
     for each in site.plane.request("GET", f"{APPS}/deployments")["items"]:
         pod = {"metadata": {"name": "trial"}, "spec": each["spec"]["template"]["spec"]}
         site.plane.send("POST", f"{CORE}/pods?dryRun=All", pod)
@@ -295,6 +226,86 @@ def test_the_dashboard_and_the_alerts_read_series_that_exist(site):
             assert set(re.findall(r"(\w+)=", selector)) - {"job", "container"} <= labels[name], query
 
 
+def test_the_agent_lends_limits_and_evicts(site):
+    plane, node, pods = site.plane, "/api/v1/nodes/gpu-1", "/api/v1/namespaces/team/pods"
+    cpu, memory = "kubernetes.io/batch-cpu", "kubernetes.io/batch-memory"
+    tree = Tree(site.folder / "cgroup")
+    tree.use_memory(28 * 2**30)
+    # A stand-in for the agent's own pod, which this namespace is too strict for.
+    spec = plane.request("GET", f"{APPS}/deployments/volcano-web-beat")["spec"]["template"]["spec"]
+    spec |= {"serviceAccountName": "volcano-web-agent", "nodeName": "gpu-1"}
+    own = plane.request("POST", f"{CORE}/pods", {"metadata": {"name": "agent"}, "spec": spec})
+    instead = {"--cgroup-root=/host/cgroup": f"--cgroup-root={tree.root}"}
+    workload = plane.request("GET", f"{APPS}/daemonsets/volcano-web-agent")
+    agent = Pod(plane, workload, site.folder, bound_to=own, instead=instead)
+
+    def settings(**blocks):
+        data = {"colocation-config": json.dumps({"globalConfig": blocks})}
+        return {"metadata": {"name": "volcano-agent-configuration"}, "data": data}
+
+    def events(namespace, reason):
+        found = plane.request("GET", f"/api/v1/namespaces/{namespace}/events?fieldSelector=reason={reason}")
+        return [(each["involvedObject"]["name"], each["message"]) for each in found["items"]]
+
+    def taints():
+        return [each["key"] for each in plane.request("GET", node)["spec"].get("taints", [])]
+
+    on = {"enable": True}
+    plane.send("POST", f"{CORE}/configmaps", settings(memoryQosV2Config=on, networkQosConfig=on))
+    plane.send("PATCH", node, {"metadata": {"labels": {"volcano.sh/oversubscription": "true"}}})
+    ratios = {"metadata": {"name": "half"}, "spec": {"selector": {}, "memoryQos": {"highRatio": 50}}}
+    plane.send("POST", "/apis/config.volcano.sh/v1alpha1/namespaces/team/colocationconfigurations", ratios)
+    for name, size in {"guarded": "4Gi", "offline": "2Gi"}.items():
+        offline = job(name, "team", gpus=0)
+        template = offline["spec"]["tasks"][0]["template"]
+        template["metadata"] = {"annotations": {"volcano.sh/qos-level": "BE"}}
+        template["spec"]["containers"][0]["resources"] = {"limits": {cpu: "2000", memory: size}}
+        site.api("namespaces/team/jobs/", offline)
+    budget = {"minAvailable": 1, "selector": {"matchLabels": {"volcano.sh/job-name": "guarded"}}}
+    budgets = "/apis/policy/v1/namespaces/team/poddisruptionbudgets"
+    plane.send("POST", budgets, {"metadata": {"name": "guarded"}, "spec": budget})
+
+    with agent.start() as running:
+        eventually(lambda: site.phase("offline") == site.phase("guarded") == "Running", 60)
+        lent = plane.request("GET", node)["status"]["allocatable"]
+        assert (lent[cpu], lent[memory]) == ("19200", str(60 * 2**30))
+        assert [name for name, _ in events("default", "NetworkQoSUnsupported")] == ["gpu-1"]
+        pod = plane.request("GET", f"{pods}/offline-worker-0")
+        [status] = pod["status"]["containerStatuses"]
+        started = {"status": {"containerStatuses": [status | {"containerID": "containerd://aa"}]}}
+        plane.send("PATCH", f"{pods}/offline-worker-0/status", started)
+        _, container = tree.pod("BestEffort", pod["metadata"]["uid"], "aa")
+        eventually(lambda: tree.read(container, "memory.high") == str(2**30))
+        assert tree.read(container, "cpu.max") == "200000 100000"
+
+        wrong = settings(evictingConfig={"evictingMemoryHighWatermark": "high"})
+        plane.send("PATCH", f"{CORE}/configmaps/volcano-agent-configuration", wrong)
+        [(_, message)] = eventually(lambda: events("default", "ConfigApplyFailed"))
+        assert "globalConfig.evictingConfig.evictingMemoryHighWatermark" in message
+        assert tree.read(container, "memory.high") == str(2**30)
+
+        tree.use_memory(100 * 2**30)
+        assert {name for name, _ in eventually(lambda: events("team", "Evicted"))} == {"offline-worker-0"}
+        assert taints() == ["volcano.sh/offline-job-evicting"]
+        plane.send("PATCH", node, {"metadata": {"labels": {"volcano.sh/oversubscription": None}}})
+        eventually(lambda: not taints() and cpu not in plane.request("GET", node)["status"]["allocatable"])
+        running.process.terminate()
+        assert running.process.wait(30) == 0
+    assert [line for line in agent.log() if "exception" in line] == []
+    assert not site.forbidden()
+
+    async def change(name, body):
+        cluster = KubernetesCluster(agent.kubeconfig)
+        refusal = await refused(cluster.apply(Patch(NODE, "", name, body)))
+        await cluster.close()
+        return str(refusal)
+
+    assert "only its own node" in asyncio.run(change("gpu-2", {"spec": {"unschedulable": True}}))
+    assert "no label" in asyncio.run(change("gpu-1", {"metadata": {"labels": {"rack": "b"}}}))
+    for name in ("offline", "guarded"):
+        site.api(f"namespaces/team/jobs/{name}/", method="DELETE")
+
+
 def test_a_renewed_certificate_is_served_and_trusted(site):
     host = f"volcano-web-webhooks.{HOME}.svc"
     aged = renewed({}, host, datetime.now(UTC) - timedelta(days=121))
@@ -324,6 +335,7 @@ def test_an_upgrade_keeps_the_keys_and_the_certificate(site):
     before = [secret(site.plane, name) for name in ("volcano-web-keys", "volcano-web-webhooks-tls")]
     site.plane.send("DELETE", f"{CORE}/services/volcano-web-webhooks")  # This test's own change to it.
     site.install("upgrade")
+    site.route_webhooks()
     assert [secret(site.plane, name) for name in ("volcano-web-keys", "volcano-web-webhooks-tls")] == before
     site.api("namespaces/team/jobs/?dryRun=true", job("later", "team"))
 
@@ -367,7 +379,7 @@ def test_the_doctor_and_then_the_end(site):
     assert set(re.findall(r"^problem +(\w+)", broken.stdout, re.M)) == {"CRDs", "RBAC", "Webhooks", "Leases"}
     assert "volcano-web-beat may not: create leases" in broken.stdout
 
-    with site.helm("uninstall", "volcano-web") as helm:
+    with site.helm("uninstall", RELEASE) as helm:
         assert helm.process.wait(120) == 0, helm.log_tail()
     assert site.plane.request("GET", f"{APPS}/deployments")["items"] == []
     assert site.plane.request("GET", f"{JOBS}/kept")["metadata"]["uid"] == kept
