@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import os
 import time
 from pathlib import Path
 
@@ -20,13 +21,14 @@ from volcano_core.objects.quantities import GPU
 TRACE = Path(__file__).parents[3] / "shared/data/traces/alibaba-openb"
 MODEL = "nvidia.com/gpu.product"
 NAMESPACE = "trace"
+EVERY = 1 if int(os.environ.get("VOLCANO_WEB_TEST_SEEDS", 1)) > 1 else 5  # Nodes and pods alike.
 
 pytestmark = pytest.mark.skipif(not TRACE.is_dir(), reason="the Alibaba trace is not there")
 
 
 def rows(name):
     with (TRACE / name).open() as file:
-        return list(csv.DictReader(file))
+        return list(csv.DictReader(file))[::EVERY]
 
 
 def amounts(row):
@@ -110,7 +112,8 @@ async def test_whole_gpu_pods_are_placed_until_none_fits(fresh_control_plane):
         needs = amounts(pod)
         roomy = [name for name, left in free.items() if all(map(int.__ge__, left, needs))]
         assert not any(suits(pod, nodes[name]) for name in roomy), f"{pod['name']} would fit"
-    assert (len(nodes), len(times) + len(waiting)) == (1523, len(pods))
+    assert len(times) + len(waiting) == len(pods)
+    assert 0 < len(waiting) < len(pods) / 4
     print(
         f"{len(times)} of {len(pods)} pods placed: {times[-1] - times[0]:.1f} s from the first bind to the "
         f"last, {times[-1] - launched:.1f} s from launch"

@@ -1,6 +1,6 @@
 """How much CPU and memory the pods that were placed lately take with each GPU."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -25,11 +25,27 @@ class Appetites:
     def __init__(self) -> None:
         self.recent: deque[Placed] = deque(maxlen=_REMEMBERED)
         self.of: dict[str, Appetite] = {}
+        self._sums: dict[str, tuple[int, int, int, int]] = {}  # Pods, and their amount, CPU and memory.
         self._unlearned = 0
 
     def placed(self, shape: Shape) -> None:
+        if len(self.recent) == _REMEMBERED:
+            self._count(self.recent[0][0], -1)
         self.recent.append((shape.request, shape.needs))
+        self._count(shape.request, 1)
         self._unlearned += 1
+
+    def _count(self, request: Resources, sign: int) -> None:
+        for name in request:
+            if "/" in name:
+                pods, amount, cpu, memory = self._sums.pop(name, (0, 0, 0, 0))
+                if pods + sign:
+                    self._sums[name] = (
+                        pods + sign,
+                        amount + sign * request[name],
+                        cpu + sign * request.get(CPU, 0),
+                        memory + sign * request.get(MEMORY, 0),
+                    )
 
     @property
     def due(self) -> bool:
@@ -38,17 +54,9 @@ class Appetites:
     def learn(self) -> bool:
         """Whether anything has changed."""
         self._unlearned = 0
-        sums: dict[str, list[int]] = {}
-        requests = {id(request): request for request, _ in self.recent}  # Pods of one shape share theirs.
-        for key, count in Counter(id(request) for request, _ in self.recent).items():
-            request = requests[key]
-            for name in (name for name in request if "/" in name):
-                row = (1, request[name], request.get(CPU, 0), request.get(MEMORY, 0))
-                sums[name] = [
-                    total + count * n for total, n in zip(sums.get(name, [0] * 4), row, strict=True)
-                ]
         means = {
-            name: Appetite(*(total / pods for total in totals)) for name, (pods, *totals) in sums.items()
+            name: Appetite(*(total / pods for total in totals))
+            for name, (pods, *totals) in self._sums.items()
         }
         changed = {name: new for name, new in means.items() if _drifted(self.of.get(name), new)}
         self.of |= changed

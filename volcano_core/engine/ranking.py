@@ -20,6 +20,7 @@ from volcano_core.quota.tree import QuotaQueue
 
 _CACHED_SHAPES = 256
 _ROW_BY_ROW = 3  # Up to this many changed nodes, scalars are quicker than arrays.
+_SPARSE = 3  # Where fewer than one node in this many fits, picking those out is quicker than scoring all.
 _REFUSED = -np.inf
 
 
@@ -206,7 +207,14 @@ class Ranker:
         fits = eligible[rows].copy()
         for resource, amount in shape.request.items():
             fits &= self._table.column(resource).free[when][rows] >= amount
-        return np.where(fits, self._load_score(shape, rows) if fits.any() else 0.0, _REFUSED)
+        if np.count_nonzero(fits) * _SPARSE > len(fits):
+            return np.where(fits, self._load_score(shape, rows), _REFUSED)
+        scores, fitting = np.full(len(fits), _REFUSED), np.flatnonzero(fits)
+        if fitting.size:
+            scores[fitting] = self._load_score(
+                shape, rows[fitting] if isinstance(rows, np.ndarray) else fitting
+            )
+        return scores
 
     def _load_score(self, shape: Shape, rows: Rows) -> Any:
         load = Load(self._table, shape, rows)
