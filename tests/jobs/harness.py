@@ -29,7 +29,7 @@ class Recorded:
 
     def __init__(self, cluster, namespace):
         self._cluster, self._scope = cluster, Scope(namespace)
-        self.get = cluster.get
+        self.get, self.find = cluster.get, cluster.find
         self.writes = []
 
     def watch(self, kind, scope):

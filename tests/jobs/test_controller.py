@@ -149,7 +149,8 @@ async def test_a_job_that_overran_fails_for_good(world):
 async def test_what_happens_while_no_controller_runs_is_not_lost(world):
     await world.submit(job(task(replicas=2), maxRetry=5, policies=RESTART_ON_LOSS))
     pods = await world.run_pods("j-w-0", "j-w-1")
-    for retries, mishap in enumerate((world.delete(POD, "j-w-1"), world.set_pods("Failed", "j-w-0")), 1):
+    # The first may have been a preemption, so it spends no retry.
+    for retries, mishap in enumerate((world.delete(POD, "j-w-1"), world.set_pods("Failed", "j-w-0"))):
         await world.status("Running", running=2)
         await world.stop()
         await mishap

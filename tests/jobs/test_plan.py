@@ -82,6 +82,7 @@ PREEMPTED = [pod("w-0", leaving=True, conditions=[disruption()]), pod("w-1")]
 KILLED = [pod("w-0", "Failed", leaving=True, conditions=[disruption()]), pod("w-1")]
 FOUR = [*pods("Running", "Running", "Running", "Failed"), pod("v-0")]
 BOTH = "w-0 w-1"
+HAD_TWO = {"taskStatusCount": {"w": {"phase": {"Running": 2}}}}
 
 
 def four(action):
@@ -197,6 +198,14 @@ STEPS = {
         observe(pair(on("PodFailed", "RestartJob")), [PREEMPTED[0], pod("w-1", "Failed")]),
         ("Restarting", 0, "w-1"),
     ),
+    "so is a loss that nobody saw": (
+        observe(pair(on("PodEvicted", "RestartJob")), RUNNING[:1], **HAD_TWO),
+        ("Restarting", 0, "w-0"),
+    ),
+    "and a peer's failure after it": (
+        observe(pair(on("PodFailed", "RestartJob")), FAILED[:1], **HAD_TWO),
+        ("Restarting", 0, "w-0"),
+    ),
     "which ends no job": (observe(pair(on("PodFailed", "TerminateJob")), KILLED), ("Running", 0, "")),
     "another scheduler's is not": (
         observe(
@@ -263,6 +272,10 @@ CREATIONS = {
         {},
     ),
     "none in a Completed group": (observe(pair(), group="Completed"), {}),
+    "unless a new one would be Completed too": (
+        observe(pair(minAvailable=1), pods("Succeeded"), group="Completed"),
+        {"w": [1]},
+    ),
     "none while Restarting": (observe(pair(), phase="Restarting"), {}),
     "all dependencies must be ready": (observe(depending("all"), UNREADY), {}),
     "or any one": (observe(depending("any"), UNREADY), {"w": [0]}),
@@ -281,6 +294,29 @@ def test_pods_to_create(seen, expected):
 def test_a_timer_fires_unless_the_pod_runs_again(replacement, later, phase):
     armed = stored_after(observe(pair(on("PodEvicted", "AbortJob", timeout="1m")), EVICTED))
     assert outcome(observe(armed, pods(replacement, "Running")), NOW + later)[0] == phase
+
+
+@pytest.mark.parametrize(
+    ("departed", "expected"),
+    [
+        ("0", [(2, 2, [])]),
+        ("1", [(1, 0, ["0"]), (2, 1, [])]),
+        ("9", [(1, 0, ["0", "1"]), (2, 0, [])]),
+        ("3", [(2, 1, [])]),
+    ],
+)
+def test_a_partition_shrinks_by_its_successes_that_are_gone(departed, expected):
+    partitions = {"totalPartitions": 2, "partitionSize": 2, "minPartitions": 2}
+    ledger = {"ledger": f'{{"succeeded": {{"w": "{departed}"}}}}'}
+    seen = observe(job(task(replicas=4, partitionPolicy=partitions)), controlledResources=ledger)
+    assert expected == [
+        (
+            p.sub_group_size,
+            p.min_sub_groups,
+            [v for r in p.label_selector.match_expressions for v in r.values],
+        )
+        for p in seen.group.spec.sub_group_policy
+    ]
 
 
 def test_a_delayed_restart_keeps_the_job_from_failing_first():

@@ -1,15 +1,18 @@
 """A job's PodGroup: the gang that its pods form."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from volcano_core.controllers.jobs import slots
 from volcano_core.controllers.jobs.blueprint import Blueprint, Task
 from volcano_core.controllers.jobs.pods import PARTITION_ID
 from volcano_core.controllers.jobs.roster import Roster
+from volcano_core.controllers.jobs.slots import Slots
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import POD_GROUP
-from volcano_core.objects.meta import LabelSelector, Manifest
+from volcano_core.objects.meta import LabelSelector, Manifest, Requirement
 from volcano_core.objects.names import TASK_SPEC
 from volcano_core.objects.podgroups import GroupPhase, PodGroup, PodGroupSpec, SubGroupPolicy
 from volcano_core.objects.quantities import (
@@ -62,14 +65,14 @@ def group_spec(roster: Roster, withheld: frozenset[str], priorities: Mapping[str
 
 @lru_cache(maxsize=4096)  # Asked for at every event, and it seldom changes.
 def _group_spec(
-    blueprint: Blueprint, withheld: frozenset[str], released: tuple[tuple[str, int], ...]
+    blueprint: Blueprint, withheld: frozenset[str], released: tuple[tuple[str, Slots], ...]
 ) -> PodGroupSpec:
     shares, departed = [], 0
-    for name, done in released:
-        task = blueprint.tasks[name]
+    for name, gone in released:
+        task, done = blueprint.tasks[name], gone.bit_count()
         shares.append(_Share(task, task.replicas - done, max(task.minimum - done, 0)))
         departed += done
-    size = blueprint.minimum
+    size, gone_of = blueprint.minimum, dict(released)
     if withheld or departed:
         absent = departed + sum(blueprint.tasks[name].minimum for name in withheld)
         needed = max(size - absent, min(size - departed, sum(share.minimum for share in shares)), 1)
@@ -84,7 +87,8 @@ def _group_spec(
         sub_group_policy=[
             policy
             for task in blueprint.tasks.values()
-            if task.name not in withheld and (policy := _sub_group(task))
+            if task.name not in withheld
+            for policy in _sub_groups(task, gone_of[task.name])
         ],
     )
 
@@ -133,17 +137,27 @@ def _min_resources(shares: list[_Share], size: int) -> Resources:
     return {name: min(amount, MAX_AMOUNT) for name, amount in total.items()}
 
 
-def _sub_group(task: Task) -> SubGroupPolicy | None:
+def _sub_groups(task: Task, departed: Slots) -> Iterator[SubGroupPolicy]:
+    """A partition is smaller by its successes whose pods are gone. The first policy that matches counts."""
     if not (partitions := task.spec.partition_policy):
-        return None
-    return SubGroupPolicy(
-        name=task.name,
-        label_selector=LabelSelector({TASK_SPEC: task.name}),
-        match_label_keys=[PARTITION_ID],
-        sub_group_size=partitions.partition_size,
-        min_sub_groups=partitions.min_partitions,
-        network_topology=partitions.network_topology,
-    )
+        return
+    size = partitions.partition_size
+
+    def policy(name: str, pods: int, least: int, *among: Requirement) -> SubGroupPolicy:
+        return SubGroupPolicy(
+            name=name,
+            label_selector=LabelSelector({TASK_SPEC: task.name}, list(among)),
+            match_label_keys=[PARTITION_ID],
+            sub_group_size=pods,
+            min_sub_groups=least,
+            network_topology=partitions.network_topology,
+        )
+
+    lost = Counter(index // size for index in slots.indexes(departed))
+    for count in sorted(set(lost.values()) - {size}):
+        ids = [str(id) for id in lost if lost[id] == count]
+        yield policy(f"{task.name}-of-{size - count}", size - count, 0, Requirement(PARTITION_ID, "In", ids))
+    yield policy(task.name, size, max(partitions.min_partitions - len(lost), 0))
 
 
 def same_amounts(stored: ResourceList, wanted: ResourceList) -> bool:

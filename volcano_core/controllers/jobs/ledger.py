@@ -24,6 +24,11 @@ class Trigger(msgspec.Struct, frozen=True, omit_defaults=True):
     action: str = ""
     timeout: float = 0
     eviction: str = ""  # Why this scheduler evicted the pod, if it did.
+    unseen: bool = False  # The pod went while no controller watched, so nobody can say why.
+
+    @property
+    def blameless(self) -> bool:
+        return self.unseen or bool(self.eviction)
 
 
 class Timer(Wire):

@@ -10,7 +10,7 @@ from volcano_core.controllers.jobs.ledger import Ledger, Sweep, Timer, Trigger
 from volcano_core.controllers.jobs.policies import OVERRUN, RESTARTS, TARGETED_RESTARTS
 from volcano_core.controllers.jobs.roster import ACTIVE_PHASES, Roster
 from volcano_core.controllers.jobs.slots import Slots
-from volcano_core.objects.jobs import Action, JobPhase, JobStatus
+from volcano_core.objects.jobs import Action, JobEvent, JobPhase, JobStatus
 
 PREEMPTED = "Preempted"
 FINAL_PHASES = (JobPhase.COMPLETED, JobPhase.FAILED, JobPhase.TERMINATED)
@@ -86,12 +86,13 @@ def answer(stage: Stage, blueprint: Blueprint, due: dict[Trigger, Slots]) -> Sta
     if trigger.action == OVERRUN:
         return take_action(stage, OVERRUN, OVERRUN, trigger.eviction)
     reason, message = (PREEMPTED, eviction) if eviction else (trigger.event, _cause(blueprint, trigger, due))
+    free = any(other.blameless for other in due)
     if trigger.action not in TARGETED_RESTARTS:
-        return take_action(stage, trigger.action, reason, message, free=bool(eviction))
+        return take_action(stage, trigger.action, reason, message, free=free)
     scope = _scope(blueprint, due)
     timers = [rest for timer in stage.ledger.timers if (rest := _outside(timer, scope))]
     after = stage.entering(JobPhase.RESTARTING).saying(reason, message).noting(timers=timers)
-    return _restart(stage, after, scope, bool(eviction))
+    return _restart(stage, after, scope, free)
 
 
 def spare_last_attempt(before: Stage, after: Stage, blueprint: Blueprint) -> Stage:
@@ -155,6 +156,8 @@ def _cause(blueprint: Blueprint, trigger: Trigger, due: dict[Trigger, Slots]) ->
     subject = f"task {trigger.task}" if trigger.task else "the PodGroup"
     if trigger.event.startswith("Pod"):
         subject = f"pod {blueprint.pod_name(trigger.task, next(slots.indexes(due[trigger])))}"
+    if trigger.unseen and trigger.event == JobEvent.POD_EVICTED:
+        subject += ", which went while no controller was watching"
     return f"{trigger.action} after {trigger.event} of {subject}"
 
 

@@ -20,7 +20,7 @@ from volcano_core.objects.flows import JobFlow
 from volcano_core.objects.jobs import Command, Job, JobPhase, JobStatus
 from volcano_core.objects.kinds import COMMAND, JOB, POD_GROUP, VOLUME_CLAIM
 from volcano_core.objects.meta import Key, Manifest
-from volcano_core.objects.podgroups import GroupPhase, PodGroup
+from volcano_core.objects.podgroups import GroupPhase, PodGroup, PodGroupSpec
 from volcano_core.objects.queues import AnyQueue, Queue, queue_id
 from volcano_core.objects.writes import Create, Delete, Patch
 
@@ -179,14 +179,20 @@ def _provide(seen: Observed, withheld: frozenset[str], plan: Plan) -> tuple[str,
     elif group is None:
         if prepared:
             plan.writes.append(groups.create_group(job, roster, spec))
-    elif missing and group.status.phase == GroupPhase.COMPLETED:
-        _drop_group(group, plan)  # That phase is final, so more work must be admitted anew.
+    elif missing and group.status.phase == GroupPhase.COMPLETED and not _is_met(roster, spec):
+        _drop_group(group, plan)  # More work must be admitted anew.
     elif group.metadata.deletion_timestamp is None:
         if patch := groups.update_group(group, spec):
             plan.writes.append(patch)
         if prepared and group.status.admitted and groups.same_gang(group.spec, spec):
             plan.pods = missing
     return problem
+
+
+def _is_met(roster: Roster, spec: PodGroupSpec) -> bool:
+    """Whether the finished pods that remain would make a new PodGroup Completed at once."""
+    departed = sum(tally.departed_successes.bit_count() for tally in roster.tallies.values())
+    return roster.count("Succeeded", "Failed") - departed >= max(spec.min_member, 1)
 
 
 def _provide_claims(seen: Observed, plan: Plan) -> tuple[str, str] | None:

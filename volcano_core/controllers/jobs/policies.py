@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from volcano_core.controllers.jobs.ledger import Trigger
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.jobs import Action, JobEvent, LifecyclePolicy
@@ -53,6 +55,11 @@ def pod_trigger(
         if trigger and (not eviction or trigger.action in RESTARTS):
             return trigger
     return Trigger(JobEvent.POD_EVICTED, task, eviction=eviction) if evicted and eviction else None
+
+
+def unseen_trigger(policies: Sequence[LifecyclePolicy], task: str) -> Trigger:
+    trigger = match(policies, JobEvent.POD_EVICTED, task) or Trigger(JobEvent.POD_EVICTED, task)
+    return replace(trigger, unseen=True)
 
 
 def _exit_codes(pod: Pod) -> set[int]:

@@ -11,7 +11,7 @@ from volcano_core.admission.job_rules import MAX_REPLICAS
 from volcano_core.controllers.jobs import slots
 from volcano_core.controllers.jobs.blueprint import Blueprint
 from volcano_core.controllers.jobs.ledger import Ledger, Sweep, Trigger
-from volcano_core.controllers.jobs.policies import match, pod_trigger
+from volcano_core.controllers.jobs.policies import match, pod_trigger, unseen_trigger
 from volcano_core.controllers.jobs.slots import Slots
 from volcano_core.objects.jobs import JobEvent, JobPhase, JobStatus
 from volcano_core.objects.pods import Pod
@@ -40,6 +40,7 @@ class Member:
     restart: int  # How many restarts the job had been through when the pod was made.
     pod: Pod | None = None
     gone: bool = False
+    unseen: bool = False  # It was found gone: `pod` is not its last state.
     succeeded: bool = False
     dismissed: bool = False  # Its deletion has been asked for.
     standing: Standing = Standing.CREATING
@@ -78,7 +79,7 @@ class Tally:
     members: int = 0  # All but the doomed.
     ready: int = 0
     fresh_successes: int = 0  # Since the job's version last changed.
-    departed_successes: int = 0
+    departed_successes: Slots = 0
     pending_trigger: Trigger | None = None
     pending_since: "SortedList[tuple[float, int]] | None" = None  # Only if a policy limits the wait.
 
@@ -116,7 +117,7 @@ class Roster:
             if (known := terms.blueprint.tasks.get(name)) and not terms.stopping:
                 lost = min(sum(state.phase.values()), known.replicas) - roster.tally(name).taken.bit_count()
                 for index in islice(slots.indexes(roster.missing(name)), max(lost, 0)):
-                    roster._put(Member((name, index), terms.version, ledger.restarts, gone=True))
+                    roster._put(Member((name, index), terms.version, ledger.restarts, gone=True, unseen=True))
         return roster
 
     def under(self, terms: Terms) -> "Roster":
@@ -131,12 +132,12 @@ class Roster:
     def missing(self, task: str) -> Slots:
         return slots.first(self.terms.blueprint.tasks[task].replicas) & ~self.tally(task).taken
 
-    def see(self, pod: Pod, gone: bool = False) -> None:
+    def see(self, pod: Pod, gone: bool = False, unseen: bool = False) -> None:
         if not (slot := self._slot_of(pod.metadata.name)):
             return
         annotations = pod.metadata.annotations
         version, restart = _number(annotations.get(JOB_VERSION)), _number(annotations.get(RESTART_NUMBER))
-        member = Member(slot, version, restart, pod, gone)
+        member = Member(slot, version, restart, pod, gone, unseen)
         old = self.members.get(slot)
         if old and old.pod and old.pod.metadata.uid != pod.metadata.uid:
             old = None
@@ -170,7 +171,11 @@ class Roster:
         task = self.terms.blueprint.tasks.get(member.slot[0])
         fresh = member.version >= self.terms.version and not self.terms.stopping
         if task and fresh and member.standing in (Standing.PRESENT, Standing.EVICTED):
-            member.trigger = pod_trigger(task.policies, task.name, member.pod, member.leaving)
+            member.trigger = (
+                unseen_trigger(task.policies, task.name)
+                if member.unseen and not _shows_its_end(member.pod)
+                else pod_trigger(task.policies, task.name, member.pod, member.leaving)
+            )
         # One that is gone stays on the roster for its success, or until its trigger has been acted on.
         if not member.gone or member.trigger or member.standing is Standing.SUCCEEDED:
             self.members[member.slot] = member
@@ -220,7 +225,7 @@ class Roster:
             tally.started ^= bit
             tally.ready += sign
             tally.fresh_successes += sign * (member.version >= self.terms.version)
-            tally.departed_successes += sign * member.leaving
+            tally.departed_successes ^= bit * member.leaving
         elif pod:
             self._count_present(tally, pod, index, sign)
 
@@ -258,6 +263,15 @@ class Roster:
             tally = Tally(pending_trigger=trigger, pending_since=SortedList() if trigger else None)
             self.tallies[name] = tally
         return tally
+
+
+def _shows_its_end(pod: Pod | None) -> bool:
+    if pod is None:
+        return False
+    status = pod.status
+    return bool(
+        pod.metadata.deletion_timestamp or status.phase == "Failed" or status.condition("DisruptionTarget")
+    )
 
 
 def _sweeps_away(sweep: Sweep, member: Member) -> bool:

@@ -60,12 +60,14 @@ def _still_meant(timer: Timer, roster: Roster, raised: dict[Trigger, Slots]) -> 
 def _pod_triggers(roster: Roster) -> dict[Trigger, Slots]:
     """Peers often fail when a gang loses a pod, so a restart for that is the eviction's doing too."""
     eviction = max((trigger.eviction for trigger in roster.triggers), default="")
-    if not eviction:
+    unseen = any(trigger.unseen for trigger in roster.triggers)
+    if not (eviction or unseen):
         return roster.triggers
     raised: dict[Trigger, Slots] = {}
     for trigger, where in roster.triggers.items():
-        blameless = trigger.event == JobEvent.POD_FAILED and trigger.action in RESTARTS
-        meant = replace(trigger, eviction=trigger.eviction or eviction) if blameless else trigger
+        meant = trigger
+        if trigger.event == JobEvent.POD_FAILED and trigger.action in RESTARTS:
+            meant = replace(trigger, eviction=trigger.eviction or eviction, unseen=unseen)
         raised[meant] = raised.get(meant, 0) | where
     return raised
 

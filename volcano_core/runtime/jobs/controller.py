@@ -26,6 +26,7 @@ from volcano_core.objects.writes import Delete, Write, event
 from volcano_core.runtime.jobs.attachments import Attachments
 from volcano_core.runtime.jobs.commands import Commands
 from volcano_core.runtime.jobs.executor import WATCH_PATIENCE_SECONDS, Executor, Services
+from volcano_core.runtime.jobs.losses import Losses
 from volcano_core.runtime.jobs.metrics import JobMetrics
 from volcano_core.runtime.jobs.reporter import Reporter
 from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop
@@ -63,6 +64,7 @@ class JobController:
         self._priorities: dict[str, int] = {}
         self._waiting: dict[Key, set[Key]] = {}  # The jobs that wait for each claim, queue or flow.
         self._jobs = watches.subscribe(JOB, self._on_jobs)
+        self._losses = Losses(cluster, self._services, self._jobs, lambda uid: self._pods.get(uid, {}))
         self._groups = watches.subscribe(kinds.POD_GROUP, self._on_groups)
         self._claims = watches.subscribe(kinds.VOLUME_CLAIM, self._on_awaited)
         self._flows = watches.subscribe(kinds.JOB_FLOW, self._on_awaited)
@@ -85,6 +87,7 @@ class JobController:
     def _take_over(self) -> list[Key]:
         self._tracked.clear()
         self._waiting.clear()
+        self._losses.forget()
         oldest_first = sorted(self._jobs, key=lambda key: self._jobs[key].metadata.created)
         return [*oldest_first, *self._commands]
 
@@ -95,7 +98,8 @@ class JobController:
             self._drop_stray_commands(key, None, now)
             return
         ledger = read_ledger(job.status)
-        tracked = self._track(job, ledger)
+        if not (tracked := self._track(job, ledger)):
+            return
         executor = tracked.executor
         if tracked.reporter.awaits_decision(job.metadata, now):
             self._loop.wake_at(key, now + WATCH_PATIENCE_SECONDS)
@@ -125,7 +129,7 @@ class JobController:
         if times := [due for due in (plan.wake_at, report_at, executor.next_time(now)) if due is not None]:
             self._loop.wake_at(key, min(times))
 
-    def _track(self, job: Job, ledger: Ledger) -> _Tracked:
+    def _track(self, job: Job, ledger: Ledger) -> _Tracked | None:
         key, uid, status = job.metadata.key, job.metadata.uid, job.status
         tracked = self._tracked.get(key)
         if tracked and (tracked.spec is job.spec or tracked.spec == job.spec):
@@ -137,6 +141,8 @@ class JobController:
             tracked.spec, tracked.executor.roster = job.spec, tracked.executor.roster.under(terms)
             return tracked
         roster = Roster.recover(terms, status, ledger, self._pods.get(uid, {}).values())
+        if any(trigger.unseen for trigger in roster.triggers) and not self._losses.are_real(job):
+            return None
         executor = Executor(self._services, job, roster, ledger.attached)
         tracked = self._tracked[key] = _Tracked(uid, job.spec, executor, Reporter(self._services))
         return tracked
@@ -194,9 +200,11 @@ class JobController:
             if former and (not owner or owner.uid != former.uid):
                 self._place_pod(pod, former, gone=True, matters=True)
             if owner:
-                self._place_pod(pod, owner, gone=update.deleted, matters=matters)
+                self._place_pod(pod, owner, update.deleted, matters, unseen=update.deleted and not update.raw)
 
-    def _place_pod(self, pod: Pod, owner: OwnerReference, gone: bool, matters: bool) -> None:
+    def _place_pod(
+        self, pod: Pod, owner: OwnerReference, gone: bool, matters: bool, unseen: bool = False
+    ) -> None:
         pods = self._pods.setdefault(owner.uid, {})
         pods[pod.metadata.name] = pod
         if gone:
@@ -206,7 +214,7 @@ class JobController:
         key = pod.metadata.namespace, owner.name
         if matters and (tracked := self._tracked.get(key)):
             if tracked.uid == owner.uid:
-                tracked.executor.roster.see(pod, gone)
+                tracked.executor.roster.see(pod, gone, unseen)
             elif gone:  # An earlier job of the same name has let go of a pod's name.
                 tracked.executor.retry_now()
             self._loop.wake(key)

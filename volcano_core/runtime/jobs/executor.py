@@ -29,7 +29,7 @@ from volcano_core.objects.writes import Create, Delete, Patch, Write
 from volcano_core.runtime.jobs.attachments import Attachments
 from volcano_core.runtime.jobs.metrics import JobMetrics
 from volcano_core.runtime.reconcile import backoff
-from volcano_core.runtime.writer import Lane, Leadership, Outcome, Writer
+from volcano_core.runtime.writer import NOT_LEADING, Lane, Leadership, Outcome, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +57,18 @@ class _Refusal:
     failures: int = 0
     retry_at: float = 0.0
     shown: bool = True  # A first refusal is not: it is often a race that the retry settles.
+
+
+@dataclass(slots=True)
+class _Creation:
+    """Ends the retries once the pod has been seen. It may have run and gone by the next one."""
+
+    executor: "Executor"
+    slot: Slot
+
+    @property
+    def held(self) -> bool:
+        return self.executor.awaits(self.slot)
 
 
 class Executor:
@@ -169,7 +181,7 @@ class Executor:
                 self._submit(Create(POD, manifest, dry_run=True), partial(self._rehearsed, slot))
                 return
             self.roster.expect(slot, restart)
-            self._submit(Create(POD, manifest), partial(self._created, job, slot))
+            self._submit(Create(POD, manifest), partial(self._created, job, slot), _Creation(self, slot))
 
     async def _attach(self, factory: PodFactory, sizes: str) -> None:
         attachments = [attachment for plugin in factory.plugins for attachment in plugin.attachments()]
@@ -193,7 +205,13 @@ class Executor:
             self._factory = PodFactory(blueprint)
         return self._factory
 
-    def _submit(self, write: Write, then: Callable[[ClusterError | None], None]) -> None:
+    def awaits(self, slot: Slot) -> bool:
+        member = self.roster.members.get(slot)
+        return self._services.lease.held and member is not None and member.pod is None and not member.gone
+
+    def _submit(
+        self, write: Write, then: Callable[[ClusterError | None], None], during: Leadership | None = None
+    ) -> None:
         def done(outcome: Outcome) -> None:
             self._unanswered -= 1
             self._last_answer = time.time()
@@ -205,7 +223,7 @@ class Executor:
                 self._services.wake_at(self._key, self._last_answer + WATCH_PATIENCE_SECONDS)
 
         self._unanswered += 1
-        self._services.writer.submit([write], Lane.URGENT, self._services.lease, done=done)
+        self._services.writer.submit([write], Lane.URGENT, during or self._services.lease, done=done)
 
     def _written(self, write: Create | Patch | Delete, reason: str, error: ClusterError | None) -> None:
         # Something else got there first, which a watch is about to show.
@@ -221,7 +239,7 @@ class Executor:
                 refusal.failures = 0
             return
         self.roster.expect_no_more(slot)
-        if slot not in self.roster.members or error.reason != "AlreadyExists":
+        if error is not NOT_LEADING and (slot not in self.roster.members or error.reason != "AlreadyExists"):
             self._pod_refused(slot, error)
 
     def _rehearsed(self, slot: Slot, error: ClusterError | None) -> None:
