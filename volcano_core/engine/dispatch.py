@@ -111,6 +111,8 @@ class Dispatch:
     def wake(self, news: News) -> None:
         eased = {signal for signal in news.signals if isinstance(signal, Eased)}
         others = news.signals - eased
+        if news.accounts:
+            others.add(Change.USE)
         woken = self.waitlists.wake(others | {Change.ANY_ROOM} if news.freed else others)
         if eased:
             self._state.quota.demand_changed()

@@ -95,6 +95,7 @@ _OF_NODES = {
         r"no NUMA alignment for container \1", "a looser topologyPolicy, or fewer CPUs"
     ),
     r".* did not pin CPUs under (.*)": Phrase(r"no CPU pinning under \1", "the nodes' own topologyPolicy"),
+    r"proportional of resource (.*) check failed": Phrase(r"CPU or memory that is kept for idle \1"),
     r"node group resource limit annotation invalid": Phrase(
         "an invalid annotation of node group limits in its queue"
     ),

@@ -79,6 +79,8 @@ class Policies:
     def problems(self) -> list[str]:
         found = [(name, f"not loaded: {error}") for name, error in self.errors.items()]
         found += [(name, problem) for name, policy in self.named.items() for problem in policy.problems]
+        for name, policy in self.named.items():
+            found += [(name, fault) for plugin in policy.installed for fault in plugin.faults.values()]
         if problem := self._state.ledgers.of(SharedCards).problem:
             found.append((GLOBAL_POLICY, f"plugin deviceshare: its ConfigMap is not loaded: {problem}"))
         return [

@@ -9,6 +9,7 @@ from volcano_core.engine.configuration import PREEMPTING, RECLAIMING, Action, Co
 from volcano_core.engine.gangs import STAYING, Gang, Task, charges
 from volcano_core.engine.nodes import When
 from volcano_core.engine.plugins.fairshare import FairShare
+from volcano_core.engine.plugins.installed import Installed
 from volcano_core.engine.plugins.ordering import GangPlugin, Priority
 from volcano_core.engine.plugins.quota import QuotaPlugin
 from volcano_core.engine.plugins.registry import build_plugin
@@ -90,6 +91,7 @@ class Policy:
         self.node_filters: list[Any] = _serving(plugins, stages.FiltersNodes, "Predicate")
         self.queue_filters: list[Any] = _serving(plugins, stages.FiltersForQueue, "Predicate")
         self.task_filters: list[Any] = _serving(plugins, stages.FiltersForTask, "Predicate")
+        self.installed: list[Installed] = _serving(plugins, Installed)
         self.siting = siting.Siting(
             state,
             _serving(plugins, siting.LimitsDomains, "HyperNodeGradient"),

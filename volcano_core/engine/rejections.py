@@ -17,6 +17,8 @@ class Change(Enum):
     NODES = auto()  # A node that could hold a refused pod appeared or changed.
     ROOM = auto()  # A node now has room for a refused pod.
     ANY_ROOM = auto()  # A pod left some node.
+    USE = auto()  # What some queue's jobs hold has grown or shrunk.
+    ALONE = auto()  # Never sent. The answer says nothing about gangs that look alike.
     QUOTAS = auto()  # A queue's definition, or the cluster's size.
     NAMESPACES = auto()  # The labels of one, where some pod selects by them.
     FABRIC = auto()  # The HyperNodes, or the nodes in them.

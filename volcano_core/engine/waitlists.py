@@ -13,7 +13,7 @@ from typing import Any
 
 from volcano_core.engine.agenda import Line, next_action
 from volcano_core.engine.gangs import Gang, Status
-from volcano_core.engine.rejections import Refusal
+from volcano_core.engine.rejections import Change, Refusal
 from volcano_core.engine.shapes import UNRELATED
 from volcano_core.engine.state import State
 from volcano_core.objects.quantities import CPU, MEMORY
@@ -49,7 +49,7 @@ class Waitlists:
 
     def sleep(self, gang: Gang, queue: QuotaQueue, refusal: Refusal, order: Rank) -> None:
         signals = {signal for rejection in refusal.rejections for signal in rejection.wakes}
-        key = self._likeness(gang, refusal) if signals else gang
+        key = self._likeness(gang, refusal) if signals and Change.ALONE not in signals else gang
         if self._scouting.get(gang) == key:
             del self._scouting[gang]
         if key not in self._by_key:

@@ -117,7 +117,7 @@ class Allocation:
         return True
 
     def _kinds(self, tasks: Sequence[Task]) -> Hashable:
-        return tuple(map(self._state.kind, tasks))
+        return tuple([(self._state.kind(task), task.role) for task in tasks])
 
     def _candidates(self) -> list[Task]:
         backfills = Action.BACKFILL in self._policy.actions

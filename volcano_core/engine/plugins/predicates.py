@@ -22,6 +22,8 @@ class Predicates(Plugin):
         self._ports = arguments.flag("predicate.NodePortsEnable", True)
         self._pod_affinity = arguments.flag("predicate.PodAffinityEnable", True)
         self._spread = arguments.flag("predicate.PodTopologySpreadEnable", True)
+        if not arguments.flag("predicate.DynamicResourceAllocationEnable", True):
+            arguments.note("argument predicate.DynamicResourceAllocationEnable: false has no effect")
         settings = VolumeSettings(
             arguments.flag("predicate.VolumeBindingEnable", True),
             arguments.flag("predicate.VolumeZoneEnable", True),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.configuration import PluginEntry
-from volcano_core.engine.plugins import admission, devices, ordering, packing, protection, quota
+from volcano_core.engine.plugins import admission, devices, installed, ordering, packing, protection, quota
 from volcano_core.engine.plugins.fairshare import FairShare
 from volcano_core.engine.plugins.group_affinity import GroupTopologyAffinity
 from volcano_core.engine.plugins.network_topology import NetworkTopologyAware
@@ -12,6 +12,8 @@ from volcano_core.engine.plugins.nodegroup import NodeGroup
 from volcano_core.engine.plugins.nodeorder import NodeOrder
 from volcano_core.engine.plugins.predicates import Predicates
 from volcano_core.engine.plugins.reservation import Reservations
+from volcano_core.engine.plugins.resource_strategy import ResourceStrategyFit
+from volcano_core.engine.plugins.task_topology import TaskTopology
 from volcano_core.engine.stages import Plugin
 from volcano_core.engine.state import State
 
@@ -39,11 +41,13 @@ _PLUGINS: list[type[Plugin]] = [
     quota.ProportionPlugin,
     quota.SharingPlugin,
     Reservations,
+    ResourceStrategyFit,
+    TaskTopology,
 ]
 _BY_NAME = {plugin.name: plugin for plugin in _PLUGINS}
 _UNSUPPORTED = (
     "extender", "rescheduling",
-    "resource-strategy-fit", "task-topology", "tdm", "usage",
+     "tdm", "usage",
 )  # fmt: skip
 
 _SWITCHES = (
@@ -65,7 +69,7 @@ _IDLE_SWITCHES = {
 _IDLE_ARGUMENTS = {
     "capacity": ("capacity.DynamicResourceAllocationEnable", "capacity.DRAConsumableCapacityEnable"),
     "predicates": (
-        "predicate.CacheEnable", "predicate.DynamicResourceAllocationEnable",
+        "predicate.CacheEnable",
         "volumebinding.shape", "volumebinding.weight", "dynamicresources.filterTimeoutSeconds",
     ),
 }  # fmt: skip
@@ -74,8 +78,15 @@ _IDLE_ARGUMENTS = {
 def build_plugin(
     entry: PluginEntry, state: State, *, in_named_policy: bool
 ) -> tuple[Plugin | None, list[str]]:
+    try:
+        return _build(entry, state, in_named_policy)
+    except installed.LoadError as error:
+        return None, [f"plugin {entry.name} is not loaded: {error}"]
+
+
+def _build(entry: PluginEntry, state: State, in_named_policy: bool) -> tuple[Plugin | None, list[str]]:
     name, hierarchy = entry.name, entry.switches.get("Hierarchy", False)
-    kind, problems = _BY_NAME.get(name), list(_switch_problems(entry))
+    kind, problems = _BY_NAME.get(name) or installed.find(name), list(_switch_problems(entry))
     if kind is None:
         return None, [f"plugin {name} is not supported" if name in _UNSUPPORTED else f"unknown plugin {name}"]
     if in_named_policy and kind.cluster_wide:
