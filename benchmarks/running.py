@@ -91,7 +91,7 @@ def _pod(job: str, index: int, size: int, requests: manifests.Resources, place: 
         {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
     ]
     spec = manifests.pod_spec(requests, nodeName=_node_name(place % NODES), hostname=name, subdomain=job)
-    spec["containers"] = [container]
+    spec |= {"containers": [container], "serviceAccountName": "default"}
     spec["volumes"] = [
         {"name": "shm", "emptyDir": {"medium": "Memory"}},
         {"name": "settings", "configMap": {"name": f"{job}-svc"}},

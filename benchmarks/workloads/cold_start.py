@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from benchmarks import manifests, running
 from benchmarks.contenders import Contender, Setup
 from benchmarks.copies import Copies
@@ -19,6 +21,7 @@ _SCHEDULERS = (Contender.PRODUCT, Contender.KUBE_SCHEDULER, Contender.UPSTREAM)
 class _Start:
     seconds: float | None = None
     cpu: float | None = None
+    server_cpu: float | None = None
     megabytes: float | None = None
 
 
@@ -28,8 +31,8 @@ def first_bind(run: Run) -> Report:
     product, upstream = (results.get(each, _Start()) for each in (Contender.PRODUCT, Contender.UPSTREAM))
     return Report(
         f"A cold start on {racks * running.NODES:,} nodes with {racks * running.PODS:,} running pods",
-        ("", "Launch to first bind, s", "CPU s", "Peak MB"),
-        [(contender, it.seconds, it.cpu, it.megabytes) for contender, it in results.items()],
+        ("", "Launch to first bind, s", "CPU s", "API server's CPU s", "Peak MB"),
+        [(contender, it.seconds, it.cpu, it.server_cpu, it.megabytes) for contender, it in results.items()],
         [
             Target("launch to first bind, s", "at most", 20, product.seconds),
             Target("times upstream's time", "under", 1, ratio(product.seconds, upstream.seconds)),
@@ -48,6 +51,8 @@ def busy_cluster(racks: int) -> Path:
 
 
 def _measure(trial: Trial) -> _Start:
+    server = psutil.Process(trial.bed.control_plane.api_server.process.pid)
+    before = sum(server.cpu_times()[:2])
     binds = trial.wait_for_binds(_GANG)
-    launched = trial.launched
-    return _Start(min(binds.values()) - launched.at, launched.cpu_seconds(), launched.peak_megabytes())
+    launched, served = trial.launched, sum(server.cpu_times()[:2]) - before
+    return _Start(min(binds.values()) - launched.at, launched.cpu_seconds(), served, launched.peak_megabytes())
