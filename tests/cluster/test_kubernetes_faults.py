@@ -12,6 +12,7 @@ from aiohttp.test_utils import RawTestServer
 from tests.support.cluster import eventually, names, refused, take
 from volcano_core.cluster import credentials
 from volcano_core.cluster.kubernetes import KubernetesCluster
+from volcano_core.cluster.port import Scope
 from volcano_core.objects.kinds import CONFIG_MAP, JOB
 from volcano_core.objects.writes import Bind, Patch
 
@@ -148,7 +149,41 @@ async def test_a_list_whose_pages_expire_is_taken_in_one_piece(server):
     cluster = server.connect(first, failure(410), page(2, thing("a", 1), thing("b", 2)))
     assert names(await cluster.find(CONFIG_MAP)) == ["a", "b"]
     queries = [dict(request.query) for request in server.requests]
-    assert queries == [{"limit": "2000"}, {"limit": "2000", "continue": "a+b="}, {}]
+    assert queries == [{"limit": "1000"}, {"limit": "1000", "continue": "a+b="}, {}]
+
+
+async def test_a_page_is_asked_for_as_soon_as_the_one_before_names_it(server):
+    head = b'{"kind":"ConfigMapList","apiVersion":"v1","metadata":{"resourceVersion":"1","continue":"next"}'
+    cluster = server.connect(page(1, more="second"), stream(head, then="stall"), page(1, thing("b", 1)))
+    finding = asyncio.create_task(cluster.find(CONFIG_MAP))
+    await eventually(lambda: len(server.requests) == 3)
+    finding.cancel()
+    assert server.requests[2].query["continue"] == "next"
+
+
+async def test_a_list_in_parts_that_breaks_off_starts_afresh(server):
+    first = page(1, thing("a", 1), more="next")
+    cluster = server.connect(first, failure(503), first, page(1, thing("b", 1)))
+    async with aclosing(cluster.watch(CONFIG_MAP, Scope(in_pages=True))) as watch:
+        parts = [await anext(watch) for _ in range(3)]
+    assert [(names(part.objects), part.first, part.last) for part in parts] == [
+        (["a"], True, False),
+        (["a"], True, False),
+        (["b"], False, True),
+    ]
+
+
+async def test_only_a_long_first_list_is_read_from_the_cache(server):
+    about = {"resourceVersion": "9", "continue": "next", "remainingItemCount": 50_000}
+    long = reply(json.dumps({"metadata": about, "items": [thing("a", 7), thing("b", 3)]}))
+    cluster = server.connect(long, page(8, thing("a", 7)), failure(410), long, page(9, thing("c", 1)))
+    async with aclosing(cluster.watch(CONFIG_MAP)) as watch:
+        assert await take(watch, 2) == [["a"], ["a", "b", "c"]]
+    asked = [
+        (each.query.get("resourceVersion"), each.query.get("resourceVersionMatch"))
+        for each in server.requests
+    ]
+    assert asked == [(None, None), ("7", "NotOlderThan"), ("8", None), (None, None), (None, None)]
 
 
 async def test_brief_throttling_is_waited_out(server):

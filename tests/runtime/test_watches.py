@@ -42,6 +42,16 @@ CASES = {
     "the deletion of a stranger": ([[Change(queue("b", 2), True)]], [], ["a1"]),
     "the same Listing": ([Listing([queue("a", 1)])], [], ["a1"]),
     "a Listing after missed changes": ([Listing([queue("b", 3)])], ["-a1", ">b3"], ["b3"]),
+    "a Listing in parts": (
+        [Listing([queue("b", 3)], last=False), Listing([queue("a", 1)], first=False)],
+        [">b3"],
+        ["a1", "b3"],
+    ),
+    "a Listing in parts that starts afresh": (
+        [Listing([queue("a", 1)], last=False), Listing([], last=False), Listing([], first=False)],
+        ["-a1"],
+        [],
+    ),
     "a replacement": ([Listing([queue("a", 3, uid="z")])], ["-a1", ">z3"], ["z3"]),
     "an unreadable version": ([[Change(BAD), Change(queue("b", 3))]], ["?a", ">b3"], ["a1", "b3"]),
     "an unreadable version, listed": ([Listing([BAD])], ["?a"], ["a1"]),

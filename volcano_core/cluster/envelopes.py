@@ -18,6 +18,7 @@ class Identity(Struct, rename="camel", gc=False):
     uid: str = ""
     resource_version: str = ""
     next_page: str = field(default="", name="continue")
+    remaining_item_count: int = 0
 
 
 class Page(Struct, gc=False):

@@ -7,14 +7,15 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import msgspec
 
 from volcano_core.cluster.credentials import Credentials
-from volcano_core.cluster.envelopes import read_events, read_identity, read_page, shallow
+from volcano_core.cluster.envelopes import read_events, read_identity, shallow
+from volcano_core.cluster.paging import pages
 from volcano_core.cluster.port import EVERYTHING, Change, ClusterError, Listing, LogOptions, Scope, not_found
 from volcano_core.cluster.transport import Transport, refusal
 from volcano_core.objects.kinds import LEASE, NAMESPACE, POD, Kind
@@ -39,7 +40,7 @@ _encode = msgspec.json.Encoder().encode
 class KubernetesCluster:
     """`kubeconfig` None means the pod's service account. Nothing is read before the first call."""
 
-    def __init__(self, kubeconfig: Path | None, *, page_size: int = 2000, watch_seconds: int = 30) -> None:
+    def __init__(self, kubeconfig: Path | None, *, page_size: int = 1000, watch_seconds: int = 30) -> None:
         credentials = Credentials(kubeconfig)
         self._page_size = page_size
         # The server is asked to end each watch after this long, so a longer silence is a dead connection.
@@ -53,23 +54,26 @@ class KubernetesCluster:
         return await self._transport(kind).request("GET", _object_path(kind, namespace, name))
 
     async def find(self, kind: Kind[Object], scope: Scope = EVERYTHING) -> list[bytes]:
-        objects, _ = await self._list(kind, scope)
-        return objects
+        [(listing, _)] = [whole async for whole in self._list(kind, replace(scope, in_pages=False))]
+        return listing.objects
 
     async def watch(
         self, kind: Kind[Object], scope: Scope = EVERYTHING
     ) -> AsyncGenerator[Listing | list[Change], None]:
         version = ""  # Where to resume; empty when a list is needed.
+        unlisted = True  # A later list must not be older than what has been seen.
         unserved = False
         pause = _FIRST_PAUSE_SECONDS
         while True:
             began, retry_after = time.monotonic(), 0.0
             try:
                 if not version:
-                    objects, version = await self._list(kind, scope)
-                    unserved = False
-                    yield Listing(objects)
-                    del objects
+                    may_lag, unlisted = unlisted, False
+                    async with aclosing(self._list(kind, scope, may_lag)) as parts:
+                        async for listing, listed_at in parts:
+                            unserved, version = False, listed_at if listing.last else ""
+                            yield listing
+                            del listing
                 async with aclosing(self._follow(kind, scope, version)) as batches:
                     async for changes, reached in batches:
                         version, pause = reached, _FIRST_PAUSE_SECONDS
@@ -164,29 +168,37 @@ class KubernetesCluster:
                     raise
         raise ClusterError(503, "ServiceUnavailable", f"{write.name} is changing too often to be patched")
 
-    async def _list(self, kind: Kind[Object], scope: Scope) -> tuple[list[bytes], str]:
-        objects: list[bytes] = []
-        paging: dict[str, str | int] = {"limit": self._page_size}
+    async def _list(
+        self, kind: Kind[Object], scope: Scope, may_lag: bool = False
+    ) -> AsyncGenerator[tuple[Listing, str], None]:
+        """Each part with the list's version."""
+        query: dict[str, str | int] = {"limit": self._page_size, "resourceVersion": "0" * scope.cached}
         # The items of a built-in kind's list come without these, unlike the same objects in a watch.
         type_fields = _encode({"kind": kind.name, "apiVersion": kind.api_version})[:-1] + b","
+        path = partial(_query_path, kind, scope)
         while True:
+            objects: list[bytes] = []
+            first, begun = True, False
             try:
-                page = read_page(await self._requests.request("GET", _query_path(kind, scope, paging)))
+                async with aclosing(pages(self._requests, path, query, may_lag=may_lag)) as parts:
+                    async for page in parts:
+                        for item in map(shallow, map(bytes, page.items or ())):
+                            objects.append(
+                                type_fields + item[1:] if item.startswith(b'{"metadata"') else item
+                            )
+                        begun, last = True, not page.metadata.next_page
+                        if last or scope.in_pages:
+                            yield Listing(objects, first, last), page.metadata.resource_version
+                            objects, first = [], False
+                return
             except msgspec.DecodeError as error:
                 raise ClusterError(502, "BadGateway", f"not a list of {kind.plural}: {error}") from error
             except ClusterError as error:
                 if error.status == 403 and await self._lacks(kind):
                     raise ClusterError(404, "NotFound", f"the cluster has no {kind.plural}") from error
-                if error.status != 410 or "continue" not in paging:
+                if error.status != 410 or not begun:
                     raise
-                # The snapshot expired between two pages, and might again: take the list in one piece.
-                objects, paging = [], {}
-                continue
-            for item in map(shallow, map(bytes, page.items or ())):
-                objects.append(type_fields + item[1:] if item.startswith(b'{"metadata"') else item)
-            if not page.metadata.next_page:
-                return objects, page.metadata.resource_version
-            paging["continue"] = page.metadata.next_page
+                query = {}  # The snapshot expired between two pages, and might again: take it in one piece.
 
     async def _lacks(self, kind: Kind[Object]) -> bool:
         """The server asks for permission before it looks whether there is such a kind."""

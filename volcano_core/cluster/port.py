@@ -41,6 +41,8 @@ class Scope:
     namespace: str = ""  # Empty for all.
     field_selector: str = ""  # Equality terms only.
     label_selector: str = ""  # Equality terms only.
+    cached: bool = False  # A list may be a little out of date, and then a selector costs no search of etcd.
+    in_pages: bool = False  # A watch's Listing may come in parts, so that it need not be held all at once.
 
 
 EVERYTHING = Scope()
@@ -51,6 +53,8 @@ class Listing:
     """Every object that exists. Whatever was seen before and is not here has been deleted."""
 
     objects: list[bytes]
+    first: bool = True  # Of the parts. Another first one may come before the last, and starts afresh.
+    last: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,7 +72,8 @@ async def check_permissions(cluster: Cluster, watches: Watches) -> None:
 
     async def refused(kind: Kind[Object], scope: Scope) -> str:
         try:
-            await cluster.find(kind, Scope(scope.namespace, scope.field_selector or "metadata.name=-"))
+            selector = scope.field_selector or "metadata.name=-"
+            await cluster.find(kind, Scope(scope.namespace, selector, cached=True))
         except ClusterError as error:
             if error.status == 403:
                 return f"{kind.plural}.{kind.api_version.rpartition('/')[0]}".rstrip(".")

@@ -50,7 +50,7 @@ async def sign_of_upstream(cluster: Cluster) -> str | None:
     pods = [
         msgspec.json.decode(raw, type=Pod)
         for app in _APPS
-        for raw in await cluster.find(POD, Scope(label_selector=f"app={app}"))
+        for raw in await cluster.find(POD, Scope(label_selector=f"app={app}", cached=True))
     ]
     return await _outside_tenants(cluster, _signs(leases, pods, time.time()))
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -11,6 +11,7 @@ import msgspec
 from volcano_core.cluster.port import EVERYTHING, Change, Cluster, Listing, Scope
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Key, Object, ObjectMeta
+from volcano_core.objects.sharing import share
 
 logger = logging.getLogger(__name__)
 
@@ -73,9 +74,10 @@ class Watches:
         unlisted = self.unlisted = set(self._watches)
 
         async def follow(kind: Kind[Object], scope: Scope) -> None:
-            async for batch in self._cluster.watch(kind, scope):
+            async for batch in self._cluster.watch(kind, replace(scope, in_pages=True)):
                 self._watches[kind, scope].receive(batch)
-                unlisted.discard((kind, scope))
+                if not isinstance(batch, Listing) or batch.last:
+                    unlisted.discard((kind, scope))
                 if not unlisted:
                     self.caught_up.set()
 
@@ -101,15 +103,18 @@ class _Watch(Generic[T]):
         self._kind = kind
         self._decode = msgspec.json.Decoder(kind.type).decode
         self._unreadable = unreadable
+        self._unconfirmed: set[Key] = set()  # Known before the list that is under way, and not in it so far.
         self.objects: dict[Key, T] = {}
         self.listeners: list[Listener[T]] = []
 
     def receive(self, batch: Listing | list[Change]) -> None:
-        seen: set[Key] = set()
+        if isinstance(batch, Listing) and batch.first:
+            self._unconfirmed = set(self.objects)
         changes = map(Change, batch.objects) if isinstance(batch, Listing) else batch
-        updates = [update for change in changes for update in self._store(change, seen)]
-        if isinstance(batch, Listing):
-            updates[:0] = [self._forget(key) for key in self.objects.keys() - seen]
+        updates = [update for change in changes for update in self._store(change)]
+        if isinstance(batch, Listing) and batch.last:
+            gone, self._unconfirmed = self._unconfirmed, set()
+            updates[:0] = map(self._forget, gone)
         self.tell(updates)
 
     def tell(self, updates: list[Update[T]]) -> None:
@@ -125,7 +130,7 @@ class _Watch(Generic[T]):
                     logger.exception("Skipping a change of %s %s", self._kind.name, name)
                     batch = _Batch(batch[fault + 1 :])
 
-    def _store(self, change: Change, seen: set[Key]) -> Iterator[Update[T]]:
+    def _store(self, change: Change) -> Iterator[Update[T]]:
         new: T | None = None
         try:
             new = self._decode(change.object)
@@ -137,7 +142,7 @@ class _Watch(Generic[T]):
                 for listener in self._unreadable:
                     listener(self._kind, metadata, str(error))
         key = metadata.key
-        seen.add(key)
+        self._unconfirmed.discard(key)
         old = self.objects.get(key)
         if old and (old.metadata.uid != metadata.uid or (change.deleted and new is None)):
             yield self._forget(key)
@@ -149,7 +154,8 @@ class _Watch(Generic[T]):
                 del self.objects[key]
                 yield Update(new, old, True, change.object)
         elif old is None or old.metadata.resource_version != metadata.resource_version:
-            self.objects[key] = new
+            share(new, old)
+            self.objects[new.metadata.key] = new
             yield Update(new, old, False, change.object)
 
     def _forget(self, key: Key) -> Update[T]:
