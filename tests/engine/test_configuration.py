@@ -58,10 +58,10 @@ def plugin(name, **entry):
 
 REPORTED = {
     "unknown plugin nope": plugin("nope"),
-    "plugin tdm is not supported": plugin("tdm"),
-    "action shuffle is not supported": "actions: allocate, shuffle",
     "unknown key tier": "actions: allocate\ntier: []",
-    "key metrics has no effect": "actions: allocate\nmetrics: {type: prometheus}",
+    "key metrics has no effect without the plugin usage or rescheduling": (
+        "actions: allocate\nmetrics: {type: prometheus_adaptor}"
+    ),
     "plugin gang: unknown key enableNope": plugin("gang", enableNope=True),
     "plugin gang: enableJobOrder must be true or false": plugin("gang", enableJobOrder="maybe"),
     "plugin gang: enableJobStarving: false has no effect": plugin("gang", enableJobStarving=False),

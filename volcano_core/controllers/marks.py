@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from volcano_core.objects.names import BUDGETS, COOLDOWN_TIME, PREEMPTABLE
+from volcano_core.objects.names import BUDGETS, COOLDOWN_TIME, PREEMPTABLE, REVOCABLE_ZONE
 
 _LABELS = (PREEMPTABLE, COOLDOWN_TIME)
-_ANNOTATIONS = (PREEMPTABLE, COOLDOWN_TIME, "volcano.sh/revocable-zone")
+_ANNOTATIONS = (PREEMPTABLE, COOLDOWN_TIME, REVOCABLE_ZONE)
 
 
 def inherited_labels(labels: Mapping[str, str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Reads Volcano's scheduler configuration: `actions`, `tiers` and `configurations`."""
+"""Reads Volcano's scheduler configuration: `actions`, `tiers`, `configurations` and `metrics`."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import msgspec
 
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import Invalid, convert
+from volcano_core.engine.loads import MetricsSource, metrics_source
 
 
 class Action(StrEnum):
@@ -20,12 +21,12 @@ class Action(StrEnum):
     RECLAIM = "reclaim"
     GANG_PREEMPT = "gangpreempt"
     GANG_RECLAIM = "gangreclaim"
+    SHUFFLE = "shuffle"
 
 
 PREEMPTING = (Action.PREEMPT, Action.GANG_PREEMPT)
 RECLAIMING = (Action.RECLAIM, Action.GANG_RECLAIM)
 
-_UNSUPPORTED_ACTIONS = ("shuffle",)
 _SWITCH = re.compile(r"enabled?([A-Z]\w+)")
 
 
@@ -46,6 +47,7 @@ class Configuration:
     tiers: tuple[tuple[PluginEntry, ...], ...]
     action_arguments: dict[str, dict[str, Any]]
     problems: tuple[str, ...]  # What was left out.
+    metrics: MetricsSource | None = None
 
 
 class _Named(msgspec.Struct):
@@ -61,6 +63,7 @@ class _File(msgspec.Struct):
     actions: str | list[str] | None = None
     tiers: list[_Tier] | None = None
     configurations: list[_Named] | None = None
+    metrics: dict[str, Any] | None = None
 
 
 @lru_cache(maxsize=32)  # Each engine and each reload goes through the ready-made ones again.
@@ -70,11 +73,7 @@ def parse_configuration(text: bytes) -> Configuration:
         if len(documents) != 1:
             raise ConfigurationError(f"expected one YAML document, found {len(documents)}")
         file = convert(documents[0], _File)
-        problems = [
-            "key metrics has no effect" if key == "metrics" else f"unknown key {key}"
-            for key in documents[0]
-            if key not in _File.__struct_fields__
-        ]
+        problems = [f"unknown key {key}" for key in documents[0] if key not in _File.__struct_fields__]
         for tier in documents[0].get("tiers") or ():
             problems += [f"unknown key tiers[].{key}" for key in tier if key != "plugins"]
         tiers = tuple(
@@ -87,18 +86,16 @@ def parse_configuration(text: bytes) -> Configuration:
         if hierarchical_drf and any(entry.name == "proportion" for entry in entries):
             raise ConfigurationError("tiers: proportion and drf with enableHierarchy exclude each other")
     arguments = {entry.name.lower(): entry.arguments or {} for entry in reversed(file.configurations or [])}
-    known = {*Action, *_UNSUPPORTED_ACTIONS}
-    problems += [f"configurations: unknown action {name}" for name in arguments if name not in known]
-    actions = None if file.actions is None else _actions(file.actions, problems)
-    return Configuration(actions, tiers, arguments, tuple(problems))
+    problems += [f"configurations: unknown action {name}" for name in arguments if name not in set(Action)]
+    actions = None if file.actions is None else _actions(file.actions)
+    metrics = metrics_source(file.metrics, problems) if file.metrics else None
+    return Configuration(actions, tiers, arguments, tuple(problems), metrics)
 
 
-def _actions(written: str | list[str], problems: list[str]) -> tuple[Action, ...]:
+def _actions(written: str | list[str]) -> tuple[Action, ...]:
     actions = []
     for item in filter(None, map(str.strip, written.split(",") if isinstance(written, str) else written)):
-        if item.lower() in _UNSUPPORTED_ACTIONS:
-            problems.append(f"action {item} is not supported")
-        elif item.lower() in set(Action):
+        if item.lower() in set(Action):
             actions.append(Action(item.lower()))
         else:
             raise ConfigurationError(f"actions: unknown action {item[:50]!r}")

@@ -1,11 +1,12 @@
 """The scheduler without its I/O: observations and the time go in, decisions come out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 
 from volcano_core.engine import deadlines, statuses
 from volcano_core.engine.actions import evict
+from volcano_core.engine.actions.shuffle import Shuffle
 from volcano_core.engine.bookings import eased
 from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.configuration import Action
@@ -15,6 +16,7 @@ from volcano_core.engine.estimates import Estimates
 from volcano_core.engine.fair_shares import FairShares
 from volcano_core.engine.gangs import Gang, Status
 from volcano_core.engine.ledgers.catalogue import new_state
+from volcano_core.engine.loads import NodeLoad
 from volcano_core.engine.nodes import NodeTable
 from volcano_core.engine.observer import Observer, Remit, leave_queue
 from volcano_core.engine.phases import next_phase
@@ -58,6 +60,7 @@ class Engine:
         self.fair_shares = FairShares(self.state, self.policies)
         self._reserver = Reserver(self.state, self.policies, self.dispatch)
         self.estimates = Estimates(self.state, self.policies, self.dispatch, self._reserver)
+        self._shuffle = Shuffle(self.state, self.policies, self.dispatch)
         self._observer = Observer(self.state, remit or Remit())
         self.observe = self._observer.observe
         self._stopwatch = stopwatch
@@ -75,6 +78,10 @@ class Engine:
             self.policies.load(sources)
         self.sources = sources
         self._reconfigured = True
+
+    def observe_loads(self, samples: Mapping[str, NodeLoad], now: float) -> None:
+        self.state.loads.replace(samples, now)
+        self.state.news.signals.add(Change.LOADS)
 
     def pod_write_failed(self, uid: str, message: str, now: float) -> None:
         """The pod keeps its assumed place a little longer, in case the write did happen after all."""
@@ -114,13 +121,14 @@ class Engine:
         statuses_due = self.queue_statuses.due if self.reporting else math.inf
         due = (self._timers.next, self._failed_writes.next, statuses_due, self.fair_shares.due)
         watchdog = self._watchdog if self.dispatch.waitlists.of else math.inf
-        return min(*due, self.state.retries.due, self._reserver.due, watchdog)
+        return min(*due, self.state.retries.due, self._reserver.due, self._shuffle.due, watchdog)
 
     def cycle(self, now: float) -> Cycle:
         cycle, started = Cycle(self._early), self._stopwatch()
         self._early = []
         self.state.now = now
         self._run_timers(cycle)
+        self._shuffle.run(cycle)
         self._reserver.review()
         if self.state.news:
             self.catch_up(now)

@@ -26,7 +26,6 @@ Grants = Mapping["Ledger[Any]", Any]
 NO_GRANTS: Grants = MappingProxyType({})
 
 _TASK_PRIORITY = "volcano.sh/task-priority"
-_TRUE = frozenset(["1", "t", "T", "true", "TRUE", "True"])
 
 
 class Status(IntEnum):
@@ -55,7 +54,7 @@ def setting(metadata: ObjectMeta, key: str) -> str | None:
 
 def preemptable(metadata: ObjectMeta) -> bool:
     value = setting(metadata, names.PREEMPTABLE)
-    return value is None or value in _TRUE
+    return value is None or value in names.TRUE
 
 
 class Task:

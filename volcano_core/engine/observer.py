@@ -208,7 +208,9 @@ class Observer:
         try:
             state.templates[key] = [
                 Template(
-                    task.name, state.shapes.of(msgspec.convert(task.template, Pod), namespace), task.replicas
+                    task.name,
+                    state.shapes.of(msgspec.convert(task.template, Pod), namespace, job.metadata.annotations),
+                    task.replicas,
                 )
                 for task in job.spec.tasks
             ]

@@ -52,6 +52,19 @@ _OF_NODES = {
         r"room that is set aside \1",
         "a runningEstimate that ends before the room that is set aside is needed",
     ),
+    r"the (CPU|memory) load of the node exceeds .*": Phrase(
+        r"too high a measured \1 load", r"the measured \1 load falling"
+    ),
+    r".* for revocable pods only": Phrase(
+        "room that is only for revocable pods",
+        'the annotation volcano.sh/revocable-zone: "*", which lets it be evicted when their hours end',
+    ),
+    r".* revocable zone (\S+), outside its hours (\S+)-(\S+)": Phrase(
+        r"the revocable zone \1 closed until \2", r"the opening of zone \1 at \2, by the scheduler's clock"
+    ),
+    r".* revocable zone (\S+), which has no hours": Phrase(
+        r"no hours set for the revocable zone \1", r"hours for zone \1 in the scheduler's configuration"
+    ),
     r".* outside the HyperNode .*": Phrase("a place outside the network domain that it is kept to"),
     r".* free ports .*": Phrase("a host port that is taken", "another host port, or none"),
     r".* pod affinity rules": Phrase(

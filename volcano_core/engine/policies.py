@@ -48,6 +48,9 @@ class Policies:
             name: self.base if name == GLOBAL_POLICY else Policy(name, configuration, self._state, self.base)
             for name, configuration in sorted(self._good.items())
         }
+        self.metrics = self.base.metrics if any(each.load_readers for each in self.named.values()) else None
+        if self.metrics:
+            self._state.loads.delay = self.metrics.interval
         self.queues_changed()
 
     def queues_changed(self) -> None:
@@ -81,6 +84,10 @@ class Policies:
         found += [(name, problem) for name, policy in self.named.items() for problem in policy.problems]
         for name, policy in self.named.items():
             found += [(name, fault) for plugin in policy.installed for fault in plugin.faults.values()]
+        if self.base.metrics and not self.metrics:
+            found.append(
+                (GLOBAL_POLICY, "key metrics has no effect without the plugin usage or rescheduling")
+            )
         if problem := self._state.ledgers.of(SharedCards).problem:
             found.append((GLOBAL_POLICY, f"plugin deviceshare: its ConfigMap is not loaded: {problem}"))
         return [

@@ -1,18 +1,20 @@
 """A configuration's plugins, built and sorted into the stages that they serve."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from volcano_core.engine import stages
 from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.configuration import PREEMPTING, RECLAIMING, Action, Configuration, PluginEntry
 from volcano_core.engine.gangs import STAYING, Gang, Task, charges
+from volcano_core.engine.loads import MetricsSource
 from volcano_core.engine.nodes import When
 from volcano_core.engine.plugins.fairshare import FairShare
 from volcano_core.engine.plugins.installed import Installed
 from volcano_core.engine.plugins.ordering import GangPlugin, Priority
 from volcano_core.engine.plugins.quota import QuotaPlugin
 from volcano_core.engine.plugins.registry import build_plugin
+from volcano_core.engine.plugins.rescheduling import Rescheduling
 from volcano_core.engine.plugins.reservation import MaintenanceFilter, Reservations
 from volcano_core.engine.rejections import Rejection, quota_rejection
 from volcano_core.engine.stages import Plugin
@@ -113,6 +115,18 @@ class Policy:
         self.rankers: list[stages.Outranks] = _serving(plugins, stages.Outranks, "Preemptable")
         self.against_preempt: list[stages.Protects] = _serving(plugins, stages.Protects, "Preemptable")
         self.against_reclaim: list[stages.Protects] = _serving(plugins, stages.Protects, "Reclaimable")
+        self.preemption_limits: list[stages.LimitsPreemption] = _serving(
+            plugins, stages.LimitsPreemption, "Preemptable"
+        )
+        self.against_preempt += [each.budgets for each in self.preemption_limits]
+        self.against_shuffle: list[stages.Protects] = _serving(plugins, stages.Protects)
+        self.against_shuffle += [each.budgets for each in _serving(plugins, stages.LimitsPreemption)]
+        self.timekeepers: list[stages.KeepsTime] = _serving(own, stages.KeepsTime)
+        shuffling = own if Action.SHUFFLE in self.actions else []
+        self.shufflers: list[stages.Shuffles] = _serving(shuffling, stages.Shuffles, "Victim")
+        self.metrics: MetricsSource | None = base.metrics if base else configuration.metrics
+        self.load_readers = [plugin.name for plugin, _ in own if plugin.reads_loads]
+        self.problems += self._unmet_needs(configuration, base)
 
     def missing(self, gang: Gang) -> int:
         return gang.missing if self.gangs else 0
@@ -176,13 +190,23 @@ class Policy:
         self.problems += problems
         return (plugin, entry) if plugin else None
 
+    def _unmet_needs(self, configuration: Configuration, base: "Policy | None") -> Iterator[str]:
+        for name in () if self.metrics else self.load_readers:
+            yield f"plugin {name} has no effect without the key metrics in the global configuration"
+        if Rescheduling.name in self.load_readers and Action.SHUFFLE not in self.actions:
+            yield f"plugin {Rescheduling.name} has no effect without the action shuffle"
+        if base and configuration.metrics:
+            yield "key metrics counts only in the global configuration"
+        if base and Action.SHUFFLE in self.actions and Action.SHUFFLE not in base.actions:
+            yield "action shuffle counts only in the global configuration"
+
     def _allows_whole_gangs(
         self, action: Action, configuration: Configuration, base: "Policy | None"
     ) -> bool:
         arguments = Arguments(configuration.action_arguments.get(action, {}))
         arguments.without_effect(_IDLE_ACTION_ARGUMENTS)
         allowed = base.whole_gangs[action] if base and configuration.actions is None else True
-        if action in (Action.GANG_PREEMPT, Action.GANG_RECLAIM):
+        if action in (Action.GANG_PREEMPT, Action.GANG_RECLAIM, Action.SHUFFLE):
             allowed = arguments.flag("allowWholeBundle", allowed)
         self.problems += [f"action {action}: {problem}" for problem in arguments.problems]
         return allowed

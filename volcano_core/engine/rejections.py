@@ -24,6 +24,8 @@ class Change(Enum):
     FABRIC = auto()  # The HyperNodes, or the nodes in them.
     BUDGETS = auto()  # A ResourceQuota or a PodDisruptionBudget.
     MAINTENANCE = auto()  # A window has ended, or was changed.
+    LOADS = auto()  # What monitoring says of the nodes.
+    ZONES = auto()  # A revocable zone has opened or closed.
     VICTIMS = auto()  # Searches for victims that failed are worth repeating.
 
 

@@ -14,7 +14,7 @@ from volcano_core.engine.rejections import Change, Rejection
 if TYPE_CHECKING:
     from volcano_core.engine.state import News
 
-_RULES = (Change.BUDGETS, Change.QUOTAS)
+_RULES = (Change.BUDGETS, Change.QUOTAS, Change.LOADS, Change.ZONES)
 _PAUSE_PER_SECOND = 20  # So failures take about a twentieth of the engine's time.
 _ALLOWANCE_SECONDS = 1.0
 _PER_TURN, _PER_WAITING_POD = 4e-4, 2e-5  # In seconds, the rest of a refused gang's turn.

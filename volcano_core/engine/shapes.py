@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
+from volcano_core.objects.names import PREEMPTABLE, REVOCABLE_ZONE, TRUE
 from volcano_core.objects.pods import Affinity, NodeAffinity, Pod, PodAffinity, PodAffinityTerm, Toleration
 from volcano_core.objects.quantities import PODS, Resources
 from volcano_core.objects.requests import pod_requests
@@ -73,6 +74,7 @@ class Constraints:
     node_selector: dict[str, str]
     node_affinity: NodeAffinity | None
     tolerations: list[Toleration]
+    revocable: bool = False  # Whether it may use nodes that are only lent for some hours.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,12 +110,14 @@ class Shapes:
         self._constraints: WeakValueDictionary[bytes, Constraints] = WeakValueDictionary()
         self._shapes: WeakValueDictionary[object, Shape] = WeakValueDictionary()
 
-    def of(self, pod: Pod, namespace: str) -> Shape:
+    def of(self, pod: Pod, namespace: str, inherited: dict[str, str] | None = None) -> Shape:
+        """For a template, `inherited` are the annotations of its job."""
         spec = pod.spec
         wanted = (
             spec.node_selector,
             spec.affinity.node_affinity if spec.affinity else None,
             spec.tolerations,
+            _revocable(pod.metadata.annotations | inherited if inherited else pod.metadata.annotations),
         )
         encoded = msgspec.msgpack.encode(wanted)
         constraints = self._constraints.get(encoded)
@@ -133,6 +137,11 @@ class Shapes:
             obstacle = next((need for _, need in needs if isinstance(need, Obstacle)), None)
             shape = self._shapes[key] = Shape(request, constraints, relations, images, dict(needs), obstacle)
         return shape
+
+
+def _revocable(annotations: Mapping[str, str]) -> bool:
+    zone = annotations.get(REVOCABLE_ZONE)
+    return annotations.get(PREEMPTABLE) in TRUE if zone is None else zone == "*"
 
 
 def _relations(pod: Pod, namespace: str) -> Relations:

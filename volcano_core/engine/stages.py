@@ -17,13 +17,13 @@ What a pod *takes* besides amounts (devices, volumes, CPUs) is not a stage but a
 tests/engine/test_ledgers.py has a small whole one.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import Mask, NodeTable, Rows, Scores, When
+from volcano_core.engine.nodes import Amounts, Mask, NodeState, NodeTable, Rows, Scores, When
 from volcano_core.engine.rejections import Rejection
 from volcano_core.engine.shapes import Constraints, Shape
 from volcano_core.engine.state import State
@@ -34,6 +34,7 @@ class Plugin:
     name: ClassVar[str]
     # Applies to every queue whatever its policy, so only the global configuration may list it.
     cluster_wide: ClassVar[bool] = False
+    reads_loads: ClassVar[bool] = False  # `state.loads` is filled only if some plugin does.
 
     def __init__(self, state: State, arguments: Arguments) -> None:
         self.state = state
@@ -163,3 +164,41 @@ class Protects(Protocol):
 
     def protects(self, victim: Task) -> Rejection | None:
         """A veto. Victims chosen so far are in `state.leaving`."""
+
+
+@runtime_checkable
+class LimitsPreemption(Protocol):
+    budgets: Protects  # Holds against preemption and shuffle, but not against reclaim.
+
+    def bars_preemption(self, gang: Gang, tasks: Sequence[Task]) -> Rejection | None: ...
+
+
+@runtime_checkable
+class KeepsTime(Protocol):
+    """For a `cluster_wide` plugin whose answers change with the time."""
+
+    def next_tick(self) -> float: ...
+
+    def tick(self) -> None:
+        """Adds the signals that wake the gangs it refused to `state.news`."""
+
+
+class Evictor(Protocol):
+    def candidates(self, node: NodeState) -> list[Task]: ...
+
+    def slots(self, task: Task) -> Amounts:
+        """How many pods like it each node has room for."""
+
+    def evict(
+        self, victim: Task, why: str, *, whole: bool, provided: Callable[[Sequence[Task]], bool] | None = None
+    ) -> list[Task]:
+        """The pod or subgroup if its gang can spare that, or else the `whole` gang. None after a veto."""
+
+
+@runtime_checkable
+class Shuffles(Protocol):
+    """For a `cluster_wide` plugin that picks victims for the action `shuffle`."""
+
+    def next_shuffle(self) -> float: ...
+
+    def shuffle(self, evictor: Evictor) -> None: ...

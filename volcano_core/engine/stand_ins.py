@@ -23,7 +23,8 @@ def stand_ins(state: State, gang: Gang) -> list[Task]:
     try:
         pods = [pod for task in job.spec.tasks for pod in _replicas(gang, task)] if job else _parts(gang)
         shapes = {id(pod.spec): pod for pod in pods}
-        shape_of = {key: state.shapes.of(pod, gang.namespace) for key, pod in shapes.items()}
+        marks = (job or gang).metadata.annotations
+        shape_of = {key: state.shapes.of(pod, gang.namespace, marks) for key, pod in shapes.items()}
     except (msgspec.ValidationError, QuantityError):
         return []
     tasks = []

@@ -22,6 +22,7 @@ from volcano_core.engine.gangs import (
 )
 from volcano_core.engine.holdings import Holdings
 from volcano_core.engine.ledgers.register import Ledgers
+from volcano_core.engine.loads import Loads
 from volcano_core.engine.maintenance import Maintenance
 from volcano_core.engine.nodes import NodeState, NodeTable
 from volcano_core.engine.retries import Retries
@@ -90,6 +91,7 @@ class State:
         self.run_times = RunTimes()
         self.reservations: dict[str, Reservation] = {}  # By namespace.
         self.maintenance = Maintenance()
+        self.loads = Loads()
         self.trial: Trial | None = None
         self.priority_classes: dict[str, PriorityClass] = {}
         self.resource_quotas: dict[str, dict[str, ResourceQuota]] = {}  # By namespace and name.

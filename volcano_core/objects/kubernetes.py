@@ -27,6 +27,8 @@ class NodeImage(Wire):
 class NodeCapacity(Wire):
     """Unlike `allocatable`, it counts unhealthy cards."""
 
+    cpu: Quantity = 0
+    memory: Quantity = 0
     gpu_number: Quantity = field(default=0, name="volcano.sh/gpu-number")
     gpu_memory: Quantity = field(default=0, name="volcano.sh/gpu-memory")
 

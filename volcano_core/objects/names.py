@@ -3,6 +3,7 @@
 GROUP_NAME = "scheduling.k8s.io/group-name"
 TASK_SPEC = "volcano.sh/task-spec"
 PREEMPTABLE = "volcano.sh/preemptable"
+REVOCABLE_ZONE = "volcano.sh/revocable-zone"
 COOLDOWN_TIME = "volcano.sh/cooldown-time"
 SUBMITTER = "volcano.sh/submitter"
 SIMULATED_SUBMITTER = "simulated:"  # Begins the submitter of the sandbox's examples. No user's name can.
@@ -12,3 +13,5 @@ QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A node's label and taint.
+
+TRUE = frozenset(["1", "t", "T", "true", "TRUE", "True"])  # The values that Go reads as true.

@@ -33,6 +33,7 @@ from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
 from volcano_core.runtime.previews import Previews
 from volcano_core.runtime.scheduler_binds import Lookout
 from volcano_core.runtime.scheduler_devices import DeviceSettingsFeed
+from volcano_core.runtime.scheduler_loads import LoadFeed
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
 from volcano_core.runtime.scheduler_sources import (
     follow_config_map,
@@ -99,6 +100,7 @@ class Scheduler:
         self._applier = self._begin_term()  # Replaced with the engine, on its thread.
         for kind in dict.fromkeys([*(kind for each in LEDGERS for kind in each.kinds), *_WATCHED]):
             self._lookout.objects[kind] = watches.subscribe(kind, self._observed)
+        self._loads = LoadFeed(cluster, self._lookout.objects[kinds.NODE], self._services, self._tell)
         if options.conf_file:
             self._configure(read_files(options.conf_file))
             if self._sources.problem:
@@ -124,6 +126,7 @@ class Scheduler:
                     self._running = False
         finally:
             self._device_settings.stop()
+            self._loads.stop()
 
     def cycle(self) -> None:
         started, now = time.perf_counter(), time.time()
@@ -254,6 +257,7 @@ class Scheduler:
         for _ in range(len(self._inbox)):
             self._inbox.popleft()(self._engine)
         engine = self._engine
+        self._loads.follow(engine, self._loop)
         informed = self._device_settings.is_ready(engine, self._loop)
         if not (self._leading and informed) or self._restoring:
             engine.catch_up(time.time())

@@ -12,6 +12,7 @@ from volcano_core.objects.installation import HOME, WEBHOOK_CONFIGURATIONS
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
 from volcano_core.runtime import lease
+from volcano_core.runtime.monitoring import CUSTOM_METRICS
 from volcano_core.runtime.upstream import UPSTREAM_LEASES
 
 CERTIFICATE_SECRET = "volcano-web-webhooks-tls"
@@ -60,6 +61,8 @@ def _scheduler() -> Iterator[Permission]:
     yield from _may(
         "list watch", k.CONFIG_MAP, namespace="kube-system", names=("volcano-vgpu-device-config",)
     )
+    for metric in CUSTOM_METRICS.values():
+        yield Permission("get", "custom.metrics.k8s.io", f"nodes/{metric}", "", ())
     yield from _keeps(k.CONFIG_MAP, "fairshare-usage-state")
     yield from _keeps(k.LEASE, lease.SCHEDULER_LEASE)
     yield from _may("list watch", k.LEASE, names=UPSTREAM_LEASES)

@@ -35,6 +35,9 @@ def make_room(
         return [], []
     if yielding(state, gang, tasks):
         return [], []
+    bars = [bar for each in policy.preemption_limits if (bar := each.bars_preemption(gang, tasks))]
+    if bars and not (actions := [action for action in actions if action not in PREEMPTING]):
+        return [], bars
     if answer := state.retries.standing_answer(gang, state.now):
         return [], answer
     vetoes: dict[str, Rejection] = {}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volcano_core.engine.actions.sparing import Sparing
 from volcano_core.engine.gangs import STAYING, Gang, Task
 from volcano_core.engine.holdings import Cohort
 from volcano_core.engine.nodes import Mask, NodeState, Scores, When
@@ -28,12 +29,12 @@ class Plan(NamedTuple):
     victims: list[Task]
 
 
-class Prices:
+class Prices(Sparing):
     def __init__(
         self, state: State, policies: Policies, ranks: dict[Cohort, Rank], protected: Collection[Task]
     ) -> None:
+        super().__init__(policies)
         self._state = state
-        self._policies = policies
         self._holdings = holdings = state.holdings
         places = {rank: place for place, rank in enumerate(sorted(set(ranks.values())))}
         self.levels = {cohort: places[rank] for cohort, rank in ranks.items()}  # The search strikes some out,
@@ -74,31 +75,6 @@ class Prices:
 
     def candidates(self, node: NodeState) -> list[Task]:
         return [task for task in node.tasks.values() if self._open(task)]
-
-    def can_spare(self, task: Task, taken: list[Task]) -> bool:
-        """Whether its gang and subgroup go on without it, and without those pods that are `taken`."""
-        subgroups = task.gang and task.gang.subgroups
-        return self._gang_can_spare(task, taken) and (not subgroups or subgroups.can_spare(task, taken))
-
-    def spare_part(self, task: Task) -> list[Task]:
-        """The least that can go with it while its gang goes on: itself, or its subgroup. Else nothing."""
-        if self.can_spare(task, []):
-            return [task]
-        if not (task.gang and task.gang.subgroups):
-            return []
-        staying = (each for each in task.gang.tasks.values() if each.status in STAYING)
-        part = task.gang.subgroups.dispensable(task, staying)
-        return part if part and self._gang_can_spare(part[0], part[1:]) else []
-
-    def _gang_can_spare(self, task: Task, taken: list[Task]) -> bool:
-        gang = task.gang
-        assert gang and gang.queue
-        surplus = self._policies.of(gang.queue).surplus(gang)
-        if surplus <= len(taken):
-            return False
-        if (minimum := gang.role_minimums.get(task.role)) and surplus < gang.count(STAYING):
-            return gang.ready_by_role[task.role] - sum(each.role == task.role for each in taken) > minimum
-        return True
 
     def room_when_cleared(self, resource: str) -> Scores:
         return self._state.table.column(resource).free[When.SOON] + self._by_node(self._held(resource))

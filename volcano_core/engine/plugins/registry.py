@@ -11,9 +11,12 @@ from volcano_core.engine.plugins.network_topology import NetworkTopologyAware
 from volcano_core.engine.plugins.nodegroup import NodeGroup
 from volcano_core.engine.plugins.nodeorder import NodeOrder
 from volcano_core.engine.plugins.predicates import Predicates
+from volcano_core.engine.plugins.rescheduling import Rescheduling
 from volcano_core.engine.plugins.reservation import Reservations
 from volcano_core.engine.plugins.resource_strategy import ResourceStrategyFit
 from volcano_core.engine.plugins.task_topology import TaskTopology
+from volcano_core.engine.plugins.tdm import TimeDivision
+from volcano_core.engine.plugins.usage import Usage
 from volcano_core.engine.stages import Plugin
 from volcano_core.engine.state import State
 
@@ -40,23 +43,23 @@ _PLUGINS: list[type[Plugin]] = [
     quota.CapacityPlugin,
     quota.ProportionPlugin,
     quota.SharingPlugin,
+    Rescheduling,
     Reservations,
     ResourceStrategyFit,
     TaskTopology,
+    TimeDivision,
+    Usage,
 ]
 _BY_NAME = {plugin.name: plugin for plugin in _PLUGINS}
-_UNSUPPORTED = (
-    "extender", "rescheduling",
-     "tdm", "usage",
-)  # fmt: skip
+_UNSUPPORTED = ("extender",)
 
 _SWITCHES = (
     "JobOrder", "TaskOrder", "QueueOrder", "JobReady", "JobEnqueued", "Predicate", "NodeOrder", "Preemptable",
-    "Reclaimable", "Allocatable", "Hierarchy", "HyperNodeOrder", "HyperNodeGradient",
+    "Reclaimable", "Allocatable", "Hierarchy", "HyperNodeOrder", "HyperNodeGradient", "Victim",
 )  # fmt: skip
 # Volcano's other switches belong to stages that this engine does not leave to plugins.
 _FIXED_SWITCHES = (
-    "JobPipelined", "JobStarving", "Preemptive", "BestNode", "TargetJob", "ReservedNodes", "Victim",
+    "JobPipelined", "JobStarving", "Preemptive", "BestNode", "TargetJob", "ReservedNodes",
     "Overused", "SubJobReady", "SubJobPipelined", "SubJobOrder",
     "ClusterOrder",
 )  # fmt: skip
