@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from volcano_core.engine import decisions, insight
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.observer import Remit
 from volcano_core.engine.policies import Sources
+from volcano_core.engine.remit import Remit
 from volcano_core.objects.kubernetes import Namespace, Node, PriorityClass
 from volcano_core.objects.meta import Condition, timestamp
 from volcano_core.objects.names import GROUP_NAME, TASK_SPEC

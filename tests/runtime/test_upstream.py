@@ -9,14 +9,14 @@ from tests.support.cluster import create, create_pod, eventually, running
 from volcano_core.admission.grants import TENANT_LABEL
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.objects.kinds import LEASE, NAMESPACE, POD
-from volcano_core.objects.writes import Delete, Patch
-from volcano_core.runtime.lease import Lease
+from volcano_core.objects.writes import Create, Delete, Patch
+from volcano_core.runtime.lease import Lease, create_if_missing
 from volcano_core.runtime.upstream import UpstreamLookout, sign_of_upstream
 from volcano_core.runtime.watches import Watches
 
 
-async def ready_pod(cluster, namespace):
-    await create_pod(cluster, namespace, "a", {"labels": {"app": "volcano-scheduler"}})
+async def ready_pod(cluster, namespace, app="volcano-scheduler", image="nginx"):
+    await create_pod(cluster, namespace, "a", {"labels": {"app": app}}, {"image": image})
     status = {"conditions": [{"type": "Ready", "status": "True"}]}
     await cluster.apply(Patch(POD, namespace, "a", {"status": status}, status=True))
 
@@ -56,3 +56,18 @@ async def test_a_tenants_pod_with_its_label_stops_nothing(at_work):
     assert await sign_of_upstream(cluster) is None
     await asyncio.sleep(0.05)
     assert lookout.sign is None
+
+
+@pytest.mark.parametrize(
+    ("namespace", "image", "found"),
+    [
+        ("kube-system", "own-build", True),
+        ("default", "volcanosh/vc-agent-scheduler", True),
+        ("default", "other", False),
+    ],
+)
+async def test_its_agent_scheduler_is_told_from_programs_of_that_name(namespace, image, found):
+    cluster = SandboxCluster()
+    await create_if_missing(cluster, Create(NAMESPACE, {"metadata": {"name": namespace}}))
+    await ready_pod(cluster, namespace, "agent-scheduler", image)
+    assert bool(await sign_of_upstream(cluster)) is found

@@ -114,6 +114,8 @@ REFUSED = [
     (POD_GROUP, named(queue="foreign"), UNGRANTED),
     (POD_GROUP, named(queue="own", priorityClassName="urgent"), "priority class is not granted"),
     (POD, pod({QUEUE_NAME: "foreign"}), UNGRANTED),
+    (POD, pod({QUEUE_NAME: "foreign"}, schedulerName="agent-scheduler"), UNGRANTED),
+    (POD, pod({}, schedulerName="agent-scheduler"), f"default {UNGRANTED}"),
     (POD, pod({}), f"default {UNGRANTED}"),
     (POD, pod(nodeName="large"), "spec.nodeName"),
     (POD, pod({QUEUE_NAME: "own", CARDS: "GPU-0,NVIDIA,80000,100:"}), CARDS),
@@ -177,6 +179,14 @@ def test_a_tenant_cannot_widen_its_grant_or_move_what_runs(tenant):
     ]:
         with pytest.raises(Refused, match=r"confinepod"):
             tenant.patch(kind, name, change)
+
+    tenant.create(POD, pod({}, name="agent", schedulerName="agent-scheduler"))
+    until(lambda: tenant.get(POD, "agent")["spec"].get("nodeName"))
+    assert tenant.get(POD, "agent")["metadata"]["annotations"] == {QUEUE_NAME: "own"}
+    assert len(tenant.list(POD_GROUP)) == 1
+    for marks in ({QUEUE_NAME: "pool"}, {QUEUE_NAME: None}, {GROUP_NAME: "none"}):
+        with pytest.raises(Refused, match="would no longer count"):
+            tenant.patch(POD, "agent", {"metadata": {"annotations": marks}})
 
     tenant.patch(POD, "p", {"metadata": {"annotations": {"volcano.sh/bind-phase": "success"}}})
     joiner = pod({GROUP_NAME: group["metadata"]["name"]}, name="joiner")

@@ -150,7 +150,7 @@ class Agenda:
 
 
 def next_action(gang: Gang) -> Action | None:
-    if gang.group is None or gang.metadata.deletion_timestamp:
+    if gang.group is None or gang.foreign or gang.metadata.deletion_timestamp:
         return None
     if not gang.admitted:
         return Action.ENQUEUE

@@ -11,7 +11,7 @@ PARTLY_BOUND_SECONDS = 60.0
 def run_time_limit(gang: Gang) -> tuple[float, str] | None:
     """When the gang's time is up, and which queue says so."""
     limits = [(q.max_run_time, q.id) for q in (gang.queue.path if gang.queue else ()) if q.max_run_time]
-    if not limits:
+    if not limits or gang.foreign:
         return None
     starts = [task.started for task in gang.tasks.values() if task.status in STAYING and task.started]
     seconds, queue = min(limits)

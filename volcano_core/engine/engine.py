@@ -18,12 +18,14 @@ from volcano_core.engine.gangs import Gang, Status
 from volcano_core.engine.ledgers.catalogue import new_state
 from volcano_core.engine.loads import NodeLoad
 from volcano_core.engine.nodes import NodeTable
-from volcano_core.engine.observer import Observer, Remit, leave_queue
+from volcano_core.engine.observer import Observer, leave_queue
 from volcano_core.engine.phases import next_phase
 from volcano_core.engine.policies import Policies, Sources
 from volcano_core.engine.queue_statuses import QueueStatuses
 from volcano_core.engine.rejections import Change, Eased, Refusal
+from volcano_core.engine.remit import Remit
 from volcano_core.engine.reserver import Reserver
+from volcano_core.engine.shards import Shards
 from volcano_core.engine.state import News
 from volcano_core.engine.timers import Timers
 from volcano_core.engine.turns import Turns
@@ -54,6 +56,8 @@ class Engine:
     def __init__(self, remit: Remit | None = None, stopwatch: Callable[[], float] = lambda: 0.0) -> None:
         self.state = new_state()
         self.state.stopwatch = stopwatch
+        if remit and remit.shards:
+            self.state.shards, self.state.shapes.agent_name = Shards(self.state, remit), remit.agent_name
         self.policies = Policies(self.state)
         self.dispatch = Dispatch(self.state, self.policies)
         self.queue_statuses = QueueStatuses(self.state, self.policies)
@@ -111,6 +115,7 @@ class Engine:
             any(self.dispatch.agendas.values())
             or self.state.news
             or self.state.ledgers.stale
+            or self._observer.lone_pods.outdated
             or self.state.network.outdated
             or self._early
             or self._unreported
@@ -229,6 +234,8 @@ class Engine:
 
     def _account_for(self, gang: Gang, news: News, easing: dict[QuotaQueue, set[str]]) -> None:
         state = self.state
+        if gang.lone and not gang.tasks:
+            gang.group = None
         phase = next_phase(gang)
         if phase is not gang.phase:
             if phase is GroupPhase.PENDING or not gang.admitted:
@@ -240,6 +247,8 @@ class Engine:
         if gang.group is None and not gang.tasks:
             leave_queue(state, gang)
             state.gangs.pop(gang.key, None)
+            if state.shards:
+                state.shards.forget(gang.key)
             for duty in _Duty:
                 self._timers.cancel((duty, gang))
             self._unreported.pop(gang, None)

@@ -109,6 +109,10 @@ class Template(NamedTuple):
 
 
 class Gang:
+    lone = False  # One pod of the agent scheduler. The cluster has no PodGroup for it.
+    record: Mapping[str, str] = MappingProxyType({})  # Annotations for that pod's Binding.
+    foreign = False  # The scheduler of another shard answers for it.
+
     def __init__(self, key: Key) -> None:
         self.key = key
         self.namespace = key[0]

@@ -40,7 +40,7 @@ def report(engine: Engine) -> Report:
 def explain(engine: Engine, key: Key, *, brief: bool = False) -> Explanation | None:
     """`brief` leaves out what takes long: the position and the estimated start."""
     gang = engine.state.gangs.get(key)
-    if gang is None or gang.group is None or gang.queue is None:
+    if gang is None or gang.group is None or gang.queue is None or gang.foreign:
         return None
     if gang.metadata.deletion_timestamp:
         return Explanation("It is being deleted.", [], None)

@@ -1,13 +1,14 @@
 """Brings the state up to date with what the cluster says, and with writes that failed."""
 
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
 
 from volcano_core.engine.gangs import NO_GRANTS, WAITING, Gang, Status, Task, Template
+from volcano_core.engine.lone_pods import LonePods, group_of_one
 from volcano_core.engine.nodes import NodeState
 from volcano_core.engine.rejections import Advanced, Change, Eased
+from volcano_core.engine.remit import Remit
 from volcano_core.engine.state import State
 from volcano_core.objects import names
 from volcano_core.objects.hypernodes import HyperNode
@@ -25,8 +26,9 @@ from volcano_core.objects.quantities import (
     excess,
     parse_quantity,
 )
-from volcano_core.objects.queues import DEFAULT_QUEUE, AnyQueue, NamespaceQueue, Queue, queue_id
+from volcano_core.objects.queues import AnyQueue, NamespaceQueue, Queue, queue_id
 from volcano_core.objects.requests import pod_requests
+from volcano_core.objects.shards import NodeShard
 from volcano_core.quota.tree import QuotaQueue
 
 _OVERSUBSCRIPTION = {CPU: "volcano.sh/oversubscription-cpu", MEMORY: "volcano.sh/oversubscription-memory"}
@@ -41,21 +43,12 @@ _PHASES = {phase.value: phase for phase in GroupPhase}
 _FINISHED = (Status.SUCCEEDED, Status.FAILED)
 
 
-@dataclass(frozen=True, slots=True)
-class Remit:
-    """Which part of the cluster is this scheduler's."""
-
-    scheduler_names: tuple[str, ...] = ("volcano",)
-    default_queue: str = DEFAULT_QUEUE
-    node_selector: tuple[str, ...] = ()  # A node needs any one of these "key:value" labels.
-    gpu_model_label: str = "nvidia.com/gpu.product"
-
-
 class Observer:
     def __init__(self, state: State, remit: Remit) -> None:
         self._state = state
         self._remit = remit
         self._default_priority = 0
+        self.lone_pods = LonePods(state, remit.default_queue)
 
     def observe(self, thing: Object, deleted: bool = False) -> None:
         match thing:
@@ -75,6 +68,8 @@ class Observer:
                 self._priority_class(thing, deleted)
             case Namespace():
                 self._namespace(thing, deleted)
+            case NodeShard() if self._state.shards:
+                self._state.shards.observe(thing, deleted)
             case ResourceQuota():
                 self._budget(self._state.resource_quotas, thing, deleted)
             case PodDisruptionBudget():
@@ -85,6 +80,10 @@ class Observer:
     def reread(self) -> None:
         """Follows the changes to the objects that pods name, such as their claims."""
         state = self._state
+        if self.lone_pods.outdated:
+            self.lone_pods.outdated = False
+            for pod in [task.pod for task in state.tasks.values() if task.gang and task.gang.lone]:
+                self._gang_of_one(pod)
         stale, state.ledgers.stale = state.ledgers.stale, {}
         for task in filter(None, map(state.tasks.get, stale)):
             if (shape := state.shapes.of(task.pod, task.pod.metadata.namespace)) is not task.shape:
@@ -116,9 +115,13 @@ class Observer:
         old = state.tasks.get(pod.metadata.uid)
         group = pod.metadata.annotations.get(names.GROUP_NAME)
         status, node = self._observed(pod)
+        agent = pod.spec.scheduler_name == self._remit.agent_name
+        if state.shards:
+            state.shards.observe_pod(pod, deleted)
         if node is None and status not in _FINISHED:
-            ours = pod.spec.scheduler_name in self._remit.scheduler_names
-            deleted = deleted or not (ours and group) or pod.metadata.deletion_timestamp is not None
+            ours = bool(group) and pod.spec.scheduler_name in self._remit.scheduler_names
+            ours = ours or (agent and not self._remit.secondary)
+            deleted = deleted or not ours or pod.metadata.deletion_timestamp is not None
         if deleted or (status in _FINISHED and not group):
             if old:
                 state.remove(old)
@@ -137,7 +140,19 @@ class Observer:
             return
         shape = state.shapes.of(pod, pod.metadata.namespace)
         gang = state.gang((pod.metadata.namespace, group)) if group else None
+        if agent and not gang:
+            gang = self._gang_of_one(pod)
         self._succeed(old, Task(pod, shape, gang), status, node)
+
+    def _gang_of_one(self, pod: Pod) -> Gang:
+        home = self.lone_pods.home(pod)
+        group = group_of_one(pod, home.queue)
+        gang = self._state.gang(group.metadata.key)
+        if group != gang.group or home.problem != gang.invalid:
+            gang.group, gang.lone = None, True
+            self._group(group, deleted=False)
+        gang.invalid, gang.record = home.problem, home.record
+        return gang
 
     def _observed(self, pod: Pod) -> tuple[Status, NodeState | None]:
         status = _BY_PHASE.get(pod.status.phase, Status.UNKNOWN)
@@ -153,6 +168,8 @@ class Observer:
         state = self._state
         gang = state.gang(group.metadata.key)
         old = gang.group
+        if state.shards:
+            state.shards.review([gang.key])
         if deleted:
             # Pods that outlast their group go on counting against its queue.
             gang.group = gang.min_resources = gang.sent = gang.agreed = gang.reported = None
@@ -202,6 +219,8 @@ class Observer:
             if job.spec.running_estimate and key not in state.run_times.jobs:
                 state.stir(gang)  # Its group came first, and was ordered without the estimate.
             state.run_times.jobs[key] = job
+            if state.shards:
+                state.shards.review([key])
         if deleted or (gang and gang.admitted):
             state.templates.pop(key, None)
             return
@@ -263,6 +282,7 @@ class Observer:
                 return
         queue.define(None if deleted else source)
         self._state.news.queues.add(queue)
+        self.lone_pods.queues_changed()
 
     def _priority_class(self, priority_class: PriorityClass, deleted: bool) -> None:
         classes = self._state.priority_classes
@@ -284,6 +304,7 @@ class Observer:
 
     def _namespace(self, namespace: Namespace, deleted: bool) -> None:
         census, metadata = self._state.census, namespace.metadata
+        self.lone_pods.observe(namespace, deleted)
         labels = {} if deleted else metadata.labels
         if labels != census.namespace_labels.get(metadata.name, {}):
             self._state.news.signals.update(self._state.peers.namespace_relabelled())

@@ -38,6 +38,7 @@ def counted(count: int, thing: str) -> str:
 # Each completes "… on 3 nodes". The first that matches is used.
 _OF_NODES = {
     r".* pod number exceeded": Phrase("no free pod slot"),
+    r".* scheduler node shard": Phrase("a place outside its scheduler's shard"),
     r".* were unschedulable": Phrase("a cordon", "an end to the cordon"),
     r".* node affinity/selector": Phrase(
         "labels that do not match its node selector or affinity", "a wider node selector or node affinity"

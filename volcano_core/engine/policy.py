@@ -108,6 +108,9 @@ class Policy:
         self.task_filters.append(self.maintenance)
         self.load_scorers: list[stages.ScoresLoad] = _serving(plugins, stages.ScoresLoad, "NodeOrder")
         self.preferrers: list[stages.Prefers] = _serving(plugins, stages.Prefers, "NodeOrder")
+        if state.shards:
+            self.node_filters.append(state.shards)
+            self.preferrers.append(state.shards)
         self.holders: list[stages.HoldsRoom] = _serving(plugins, stages.HoldsRoom)
         # What a sleeping gang's place in its line, and its timers, were worked out from.
         self.line_terms = [entry for plugin, entry in plugins if isinstance(plugin, stages.HoldsRoom)]

@@ -75,6 +75,7 @@ class Constraints:
     node_affinity: NodeAffinity | None
     tolerations: list[Toleration]
     revocable: bool = False  # Whether it may use nodes that are only lent for some hours.
+    agent: bool = False  # It belongs in the shard of the agent scheduler.
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +108,7 @@ class Shape:
 class Shapes:
     def __init__(self, ledgers: "Sequence[Ledger[Any]]" = ()) -> None:
         self._ledgers = ledgers
+        self.agent_name: str | None = None  # Only where there are shards.
         self._constraints: WeakValueDictionary[bytes, Constraints] = WeakValueDictionary()
         self._shapes: WeakValueDictionary[object, Shape] = WeakValueDictionary()
 
@@ -118,6 +120,7 @@ class Shapes:
             spec.affinity.node_affinity if spec.affinity else None,
             spec.tolerations,
             _revocable(pod.metadata.annotations | inherited if inherited else pod.metadata.annotations),
+            spec.scheduler_name == self.agent_name,
         )
         encoded = msgspec.msgpack.encode(wanted)
         constraints = self._constraints.get(encoded)

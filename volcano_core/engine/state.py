@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from volcano_core.engine.appetites import Appetites
 from volcano_core.engine.bookings import booking
@@ -38,6 +38,9 @@ from volcano_core.objects.quantities import GPU, Resources, add
 from volcano_core.quota.model import QuotaModel
 from volcano_core.quota.shares import dominant_share
 from volcano_core.quota.tree import QuotaQueue, QuotaTree
+
+if TYPE_CHECKING:
+    from volcano_core.engine.shards import Shards
 
 _ON_NODE = ALLOCATED | LEAVING
 
@@ -92,6 +95,7 @@ class State:
         self.reservations: dict[str, Reservation] = {}  # By namespace.
         self.maintenance = Maintenance()
         self.loads = Loads()
+        self.shards: Shards | None = None
         self.trial: Trial | None = None
         self.priority_classes: dict[str, PriorityClass] = {}
         self.resource_quotas: dict[str, dict[str, ResourceQuota]] = {}  # By namespace and name.

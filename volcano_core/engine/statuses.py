@@ -18,7 +18,7 @@ _SCHEDULED = PodGroupCondition("Scheduled", "True", reason="tasks in gang are re
 
 def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[SetGroupStatus]:
     """`unschedulable` is a new message for that condition."""
-    if gang.group is None:
+    if gang.group is None or gang.lone or gang.foreign:
         return
     on_its_way = gang.refusal is None and len(gang.tasks) >= max(gang.min_member, 1)
     if on_its_way and gang.phase in (GroupPhase.PENDING, GroupPhase.INQUEUE):
@@ -67,7 +67,11 @@ def group_status(state: State, gang: Gang, unschedulable: str = "") -> Iterator[
 
 def unenforced(gang: Gang) -> Iterator[TellGroup]:
     """Once for each rule."""
-    if gang.group and (rules := [rule for rule, told in gang.unenforced.items() if not told]):
+    if (
+        gang.group
+        and not gang.lone
+        and (rules := [rule for rule, told in gang.unenforced.items() if not told])
+    ):
         gang.unenforced = dict.fromkeys(gang.unenforced, True)
         message = (
             f"This scheduler does not enforce {' or '.join(rules)}: the pods are placed without regard to it."
@@ -84,7 +88,7 @@ def unschedulable(
     nodes = len(state.table)
     identity = (refusal.identity, gang.hopeless) if gang.hopeless else refusal.identity
     changed, gang.reported = identity != gang.reported, identity
-    if changed and not gang.started:
+    if changed and not (gang.started or gang.lone):
         short = max(gang.missing - len(refusal.fitted) - gang.counts[Status.PIPELINED], 0)
         message = f"{sentence()} {wording.group_message(gang, refusal, nodes, short)}"
         told = any(

@@ -1,10 +1,25 @@
 """NodeShard (`shard.volcano.sh/v1alpha1`): the nodes of one of several schedulers."""
 
 from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import field
 
 from volcano_core.objects.meta import Object, Wire
+
+AGENT_SCHEDULER = "agent-scheduler"  # The usual scheduler name, and shard, of pods that need no PodGroup.
+
+
+class ShardMode(StrEnum):
+    NONE = "none"
+    SOFT = "soft"  # Other nodes only when the shard has no room.
+    HARD = "hard"
+
+
+class ShardUse(NamedTuple):
+    name: str
+    mode: ShardMode = ShardMode.NONE
 
 
 class NodeShardSpec(Wire):

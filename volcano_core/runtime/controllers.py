@@ -23,6 +23,7 @@ from volcano_core.runtime.writer import Writer
 class ControllerOptions:
     scheduler_names: Sequence[str] = ("volcano",)
     default_queue: str = "default"
+    sharding_configmap: str | None = None
 
 
 class Controller(Protocol):
@@ -45,6 +46,10 @@ class Controllers:
             ColocationController(watches, writer, lease),
             *maker_controllers(watches, writer, lease, options.scheduler_names[0]),
         ]
+        if options.sharding_configmap:
+            from volcano_core.runtime.shard_controller import ShardController
+
+            self._controllers.append(ShardController(watches, writer, lease, options.sharding_configmap))
         self.collector = _Metrics(self._controllers, lease)
 
     async def run(self) -> None:

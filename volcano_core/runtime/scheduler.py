@@ -15,11 +15,11 @@ import msgspec
 
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.engine import insight, outages
-from volcano_core.engine.decisions import SetGroupStatus
+from volcano_core.engine.decisions import SaveUsage, SetGroupStatus, SetQueueAllocated, WarnQueue
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.ledgers.catalogue import LEDGERS
-from volcano_core.engine.observer import Remit
 from volcano_core.engine.policies import Sources
+from volcano_core.engine.remit import Remit
 from volcano_core.objects import kinds
 from volcano_core.objects.insight import Explanation, Report
 from volcano_core.objects.kubernetes import ConfigMap
@@ -35,6 +35,7 @@ from volcano_core.runtime.scheduler_binds import Lookout
 from volcano_core.runtime.scheduler_devices import DeviceSettingsFeed
 from volcano_core.runtime.scheduler_loads import LoadFeed
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
+from volcano_core.runtime.scheduler_shards import ShardKeeper
 from volcano_core.runtime.scheduler_sources import (
     follow_config_map,
     follow_files,
@@ -101,6 +102,10 @@ class Scheduler:
         for kind in dict.fromkeys([*(kind for each in LEDGERS for kind in each.kinds), *_WATCHED]):
             self._lookout.objects[kind] = watches.subscribe(kind, self._observed)
         self._loads = LoadFeed(cluster, self._lookout.objects[kinds.NODE], self._services, self._tell)
+        self._shards: ShardKeeper | None = None
+        if options.shards:
+            self._lookout.objects[kinds.NODE_SHARD] = watches.subscribe(kinds.NODE_SHARD, self._observed)
+            self._shards = ShardKeeper(cluster, watches, lease, options.shards, lambda: self._term)
         if options.conf_file:
             self._configure(read_files(options.conf_file))
             if self._sources.problem:
@@ -117,7 +122,9 @@ class Scheduler:
             self._configure(Sources(problem=f"ConfigMap {name.partition(':')[0]} does not exist"))
         self._running = True
         try:
-            async with self._thread.running(self._work):
+            async with self._thread.running(self._work), asyncio.TaskGroup() as tasks:
+                if self._shards:
+                    tasks.create_task(self._shards.run())
                 try:
                     if self._options.conf_file:
                         await follow_files(self._options.conf_file, self._sources, self._configure)
@@ -131,6 +138,9 @@ class Scheduler:
     def cycle(self) -> None:
         started, now = time.perf_counter(), time.time()
         cycle = self._engine.cycle(now)
+        if self._options.secondary:
+            shared = (SetQueueAllocated, WarnQueue, SaveUsage)
+            cycle.decisions = [each for each in cycle.decisions if not isinstance(each, shared)]
         if cycle.decisions:
             self._loop.call_soon_threadsafe(self._applier.apply, cycle.decisions)
         self.collector.cycle_ended(cycle, time.perf_counter() - started, now)
@@ -234,6 +244,8 @@ class Scheduler:
             _observe(objects, self._engine, ignoring=Exception)
 
         self._tell(replace)
+        if self._shards:
+            self._shards.wake()
 
     def _begin_term(self) -> Applier:
         self._term = Term(self._lease, self._tell)
@@ -259,6 +271,8 @@ class Scheduler:
         engine = self._engine
         self._loads.follow(engine, self._loop)
         informed = self._device_settings.is_ready(engine, self._loop)
+        if engine.state.shards and not engine.state.shards.known:
+            informed = False
         if not (self._leading and informed) or self._restoring:
             engine.catch_up(time.time())
             return None

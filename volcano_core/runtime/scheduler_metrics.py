@@ -158,6 +158,8 @@ def _namespaces(engine: Engine) -> Iterator[Sample]:
 def _jobs(engine: Engine) -> Iterator[Sample]:
     state, unschedulable = engine.state, 0
     for gang in state.gangs.values():
+        if gang.lone or gang.foreign:
+            continue
         namespace, name = gang.key
         if gang.refusal and gang.tasks and not gang.started:
             unschedulable += 1

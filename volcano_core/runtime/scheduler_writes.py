@@ -161,7 +161,8 @@ class Applier:
             return
         pod, why = decision.pod.metadata, f"{decision.action}: {decision.why}"
         self._event(kinds.POD, pod, "Warning", "Evict", f"Pod is evicted, because of {why}")
-        self._event(kinds.POD_GROUP, decision.group, "Normal", "Evict", f"{why} (pod {pod.name})")
+        if decision.group.uid:  # A pod of the agent scheduler has none.
+            self._event(kinds.POD_GROUP, decision.group, "Normal", "Evict", f"{why} (pod {pod.name})")
 
     def _after_opening(self, pod: Pod, outcome: Outcome) -> None:
         if isinstance(outcome, ClusterError):

@@ -39,7 +39,7 @@ async def check_cluster(cluster: Cluster, components: Collection[str]) -> None:
         if _DECIDING_COMPONENTS.intersection(components) and (sign := await sign_of_upstream(cluster)):
             raise StartupError(
                 f"Upstream Volcano is running in this cluster ({sign}), and the two would fight over its "
-                "jobs. Scale its scheduler and controllers to zero first, or leave them in charge and start "
+                "jobs. Scale its schedulers and controllers to zero first, or leave them in charge and start "
                 "only the console with: --components web,projector"
             )
         for lease in (SCHEDULER_LEASE, CONTROLLERS_LEASE) if _DECIDING_COMPONENTS & {*components} else ():

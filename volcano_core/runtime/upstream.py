@@ -15,13 +15,14 @@ from volcano_core.objects.installation import HOME, OUR_LABEL, SYSTEM_NAMESPACES
 from volcano_core.objects.kinds import LEASE, NAMESPACE, POD
 from volcano_core.objects.kubernetes import Lease
 from volcano_core.objects.pods import Pod
+from volcano_core.objects.shards import AGENT_SCHEDULER
 from volcano_core.runtime.lease import Lease as Election
 from volcano_core.runtime.watches import Watches
 
 logger = logging.getLogger(__name__)
 
-UPSTREAM_LEASES = ("volcano", "vc-controller-manager")
-_APPS = ("volcano-scheduler", "volcano-controller")
+UPSTREAM_LEASES = ("volcano", "vc-controller-manager", AGENT_SCHEDULER)
+_APPS = ("volcano-scheduler", "volcano-controller", AGENT_SCHEDULER)
 
 
 def is_held(lease: Lease, now: float) -> bool:
@@ -35,6 +36,12 @@ def _signs(leases: Iterable[Lease], pods: Iterable[Pod], now: float) -> Iterator
         if is_held(lease, now):
             yield lease.metadata.namespace, f"it holds Lease {'/'.join(lease.metadata.key)}"
     for pod in pods:
+        images = [container.image for container in pod.spec.containers]
+        if pod.metadata.labels.get("app") == AGENT_SCHEDULER and not (
+            pod.metadata.namespace in SYSTEM_NAMESPACES
+            or any("vc-agent-scheduler" in each for each in images)
+        ):
+            continue  # Other programs have that name too.
         ready = pod.status.condition("Ready")
         if ready and ready.status == "True" and OUR_LABEL not in pod.metadata.labels.items():
             yield pod.metadata.namespace, f"its pod {'/'.join(pod.metadata.key)} is ready"

@@ -97,6 +97,8 @@ class ClusterChecks:
                 account = pod["serviceAccountName"]
                 if f"--tls-secret={HOME}/{CERTIFICATE_SECRET}" in pod["containers"][0]["args"]:
                     needed = needed + PERMISSIONS["certificates"]
+                if any(each.startswith("--sharding-configmap") for each in pod["containers"][0]["args"]):
+                    needed = needed + PERMISSIONS["sharding"]
             answers = await asyncio.gather(*(self._may(account, each) for each in needed))
             lacking = [str(each) for each, allowed in zip(needed, answers, strict=True) if not allowed]
             who = f"Service account {account}" if account else f"For {component}, this user"
@@ -188,7 +190,7 @@ class ClusterChecks:
         if not (sign := await sign_of_upstream(self._cluster)):
             yield Finding("ok", "Upstream Volcano is not running.")
         elif self._decides:
-            remedy = "Scale its scheduler and controllers to zero, or run only the console (mode=console)."
+            remedy = "Scale its schedulers and controllers to zero, or run only the console (mode=console)."
             yield Finding("problem", f"Upstream Volcano is running ({sign}), so ours decide nothing.", remedy)
         else:
             yield Finding("ok", f"Upstream Volcano is in charge ({sign}).")

@@ -64,6 +64,8 @@ def _scheduler() -> Iterator[Permission]:
     for metric in CUSTOM_METRICS.values():
         yield Permission("get", "custom.metrics.k8s.io", f"nodes/{metric}", "", ())
     yield from _keeps(k.CONFIG_MAP, "fairshare-usage-state")
+    yield from _may("list watch", k.NODE_SHARD)
+    yield from _may("patch", k.NODE_SHARD, part="status")
     yield from _keeps(k.LEASE, lease.SCHEDULER_LEASE)
     yield from _may("list watch", k.LEASE, names=UPSTREAM_LEASES)
     yield from _may("list", k.LEASE, names=(lease.SCHEDULER_LEASE, lease.CONTROLLERS_LEASE))
@@ -85,6 +87,12 @@ def _controllers() -> Iterator[Permission]:
     yield from _keeps(k.LEASE, lease.CONTROLLERS_LEASE)
     yield from _may("list watch", k.LEASE, names=UPSTREAM_LEASES)
     yield from _may("list", k.LEASE, names=(lease.SCHEDULER_LEASE, lease.CONTROLLERS_LEASE))
+
+
+def _sharding() -> Iterator[Permission]:
+    yield from _may("list watch", k.NODE)
+    yield from _may("list watch create patch delete", k.NODE_SHARD)
+    yield from _may("list watch", k.CONFIG_MAP, namespace=HOME)
 
 
 def _hypernode() -> Iterator[Permission]:
@@ -147,6 +155,7 @@ PERMISSIONS = {
     "projector": list(_projector()),
     "scheduler": list(_scheduler()),
     "controllers": list(_controllers()),
+    "sharding": list(_sharding()),  # What the controllers need besides with --sharding-configmap.
     "hypernode": list(_hypernode()),
     "beat": list(_keeps(k.LEASE, lease.BEAT_LEASE)),
     "webhooks": list(_webhooks()),

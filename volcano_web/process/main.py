@@ -199,9 +199,14 @@ class Process:
                 task.apply((scheduler.cycle,), throw=True)
 
             task = app.tasks[cycle.name]
-            lease = new_lease(SCHEDULER_LEASE, address=advertised_url(listener, options.advertise_host))
+            name = f"{SCHEDULER_LEASE}-{options.shard.name}" if options.secondary else SCHEDULER_LEASE
+            lease = new_lease(name, address=advertised_url(listener, options.advertise_host))
             settings = SchedulerOptions(
                 scheduler_names=options.scheduler_names,
+                agent_name=options.agent_scheduler_name,
+                shard=options.shard,
+                agent_shard=options.agent_shard,
+                secondary=options.secondary,
                 default_queue=options.default_queue,
                 node_selector=options.node_selector,
                 conf_file=options.scheduler_conf,
@@ -217,7 +222,9 @@ class Process:
             from volcano_core.runtime.controllers import ControllerOptions, Controllers
 
             lease = new_lease(CONTROLLERS_LEASE)
-            names = ControllerOptions(options.scheduler_names, options.default_queue)
+            names = ControllerOptions(
+                options.scheduler_names, options.default_queue, options.sharding_configmap
+            )
             controllers = Controllers(cluster, watches, writer, lease, names)
             endpoints.collectors.append(controllers.collector)
             if "scheduler" in options.components:

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.installation import HOME
+from volcano_core.objects.shards import ShardUse
 from volcano_web.environment import setting
+from volcano_web.process.sharding_options import add_sharding_options, read_sharding_options
 
 DEFAULT_COMPONENTS = ("web", "projector", "scheduler", "controllers", "hypernode", "tasks", "beat")
 COMPONENTS = (*DEFAULT_COMPONENTS, "webhooks")
@@ -27,6 +29,11 @@ class Options:
     scheduler_configmap: str
     controller_configmap: str
     scheduler_names: tuple[str, ...]
+    agent_scheduler_name: str
+    shard: ShardUse
+    agent_shard: ShardUse
+    secondary: bool
+    sharding_configmap: str | None
     default_queue: str
     node_selector: tuple[str, ...]
     gpu_model_label: str
@@ -123,11 +130,13 @@ def parse_options(arguments: list[str]) -> Options:
         metavar="TIME",
         help="how long a standby waits for a silent leader (default: %(default)s)",
     )
+    add_sharding_options(parser, _configmap)
     _add_webhook_options(parser)
     given = vars(parser.parse_args(arguments))
     given["trusted_users"] = tuple(given["trusted_users"] or [])
     given["scheduler_names"] = tuple(given["scheduler_names"] or ["volcano"])
     given["node_selector"] = tuple(given["node_selector"] or [])
+    read_sharding_options(parser, given)
     options = Options(**given)
     tls = [bool(given[f"tls_{name}"]) for name in ("cert_file", "key_file", "secret", "name")]
     if "webhooks" in options.components:

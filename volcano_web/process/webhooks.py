@@ -33,6 +33,7 @@ async def start_webhooks(options: Options, cluster: Cluster, cleanup: AsyncExitS
     )
     settings = ReviewerOptions(
         scheduler_names=options.scheduler_names,
+        agent_name=options.agent_scheduler_name,
         default_queue=options.default_queue,
         trusted_users=options.trusted_users,
         conf_file=options.admission_conf,

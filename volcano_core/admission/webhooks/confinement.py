@@ -85,8 +85,15 @@ def pod_group(grant: Grant, request: Request, context: Context) -> None:
 def pod(grant: Grant, request: Request, context: Context) -> None:
     """What a pod may do on its node is left to Kubernetes' own Pod Security admission."""
     group, queue = (("metadata", "annotations", key) for key in (GROUP_NAME, QUEUE_NAME))
+
+    def changed(path: tuple[str, ...]) -> bool:
+        return _changed(request, *path)
+
     if request.old_object is None:
-        check_pod(request.manifest, _with_default_class(grant, context), context.scheduler_names)
+        schedulers = (*context.scheduler_names, context.agent_name)
+        check_pod(request.manifest, _with_default_class(grant, context), schedulers)
+    elif _runs_alone(request.old_object, context) and (moved := [*filter(changed, (group, queue))]):
+        raise NotGranted(".".join(moved[0]), "may not be changed: the pod would no longer count in its queue")
     elif _at(request.old_object, *group) and _changed(request, *group):
         raise NotGranted(".".join(group), "may not be changed: the pod would no longer count in its queue")
     else:
@@ -100,6 +107,14 @@ def pod(grant: Grant, request: Request, context: Context) -> None:
         if wanted == DEFAULT_QUEUE:
             wanted = queue_of_namespace(context.namespaces.get(("", request.namespace)), context.queues)
         _check_queue(grant, wanted, request, context, ".".join(queue))
+
+
+def _runs_alone(pod: Manifest, context: Context) -> bool:
+    """Such a pod's own annotations say which queue it counts in."""
+    agent = _at(pod, "spec", "schedulerName") == context.agent_name
+    return (
+        agent and bool(_at(pod, "spec", "nodeName")) and not _at(pod, "metadata", "annotations", GROUP_NAME)
+    )
 
 
 def group_joined(request: Request) -> str:

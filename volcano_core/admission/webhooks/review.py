@@ -17,6 +17,7 @@ from volcano_core.objects.kubernetes import Namespace, PriorityClass
 from volcano_core.objects.meta import Key, Manifest, Wire
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.queues import DEFAULT_QUEUE, AnyQueue
+from volcano_core.objects.shards import AGENT_SCHEDULER
 
 _MAX_WARNINGS = 20
 
@@ -52,6 +53,7 @@ class Context:
     resource_groups: Sequence[ResourceGroup] = ()
     trusted_users: Collection[str] = ()  # Those who may name another as the submitter.
     scheduler_names: Sequence[str] = ("volcano",)
+    agent_name: str = AGENT_SCHEDULER
     default_queue: str = DEFAULT_QUEUE
     policies: Collection[str] | None = None  # The scheduling policies that exist, if that is known.
     full_backlog: str | None = None  # Why the queue of the Job under review takes no more.

@@ -147,7 +147,10 @@ class Allocation:
         refusal = self._attempt(placer, choices, held)
         for task in transaction.commit():
             if task.status is Status.BINDING and task.node:
-                self._plan.append(self._state.ledgers.bind(task, task.node))
+                bind = self._state.ledgers.bind(task, task.node)
+                if record := self._gang.record:
+                    bind = replace(bind, annotations={**bind.annotations, **record})
+                self._plan.append(bind)
         self._state.book(self._gang)
         return refusal
 

@@ -10,7 +10,8 @@ from volcano_core.quota.tree import QuotaQueue
 
 def barred(state: State, gang: Gang, queue: QuotaQueue) -> Refusal | None:
     if gang.invalid:
-        return Refusal((Rejection("podgroup", f"the PodGroup is invalid: {gang.invalid}"),))
+        reason = gang.invalid if gang.lone else f"the PodGroup is invalid: {gang.invalid}"
+        return Refusal((Rejection("podgroup", reason),))
     problem = state.quota.problem(queue)
     if (
         not problem

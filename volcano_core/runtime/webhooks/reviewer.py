@@ -38,6 +38,7 @@ from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.names import SUBMITTER
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.queues import AnyQueue, Queue, policy_name, queue_id
+from volcano_core.objects.shards import AGENT_SCHEDULER
 from volcano_core.objects.writes import Create
 from volcano_core.runtime.job_makers.backlogs import Backlogs
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
@@ -58,6 +59,7 @@ _SELF_REVIEW = Kind(
 @dataclass(frozen=True, slots=True)
 class ReviewerOptions:
     scheduler_names: Sequence[str] = ("volcano",)
+    agent_name: str = AGENT_SCHEDULER
     default_queue: str = "default"
     trusted_users: Sequence[str] = ()  # Beside the one that this process is.
     conf_file: Path | None = None
@@ -82,6 +84,7 @@ class Reviewer:
             watches.subscribe(NAMESPACE),
             trusted_users=options.trusted_users,
             scheduler_names=options.scheduler_names,
+            agent_name=options.agent_name,
             default_queue=options.default_queue,
             priority_classes=watches.subscribe(PRIORITY_CLASS),
         )

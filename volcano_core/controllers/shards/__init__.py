@@ -1,0 +1,1 @@
+"""Divides the nodes among schedulers, and hands them over from one to another."""
