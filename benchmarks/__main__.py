@@ -11,6 +11,7 @@ import psutil
 from benchmarks.contenders import UPSTREAM_PROGRAMS, Contender
 from benchmarks.trial import Run
 from benchmarks.workloads import (
+    agent_pods,
     backlog,
     binding,
     cards,
@@ -39,6 +40,7 @@ BENCHMARKS = {
     "huge-gang": width.huge_gang,
     "tenants": width.tenants,
     "churn": width.churn,
+    "agent-pods": agent_pods.fast_path,
     "jobs": jobs.burst,
     "webhooks": webhooks.overhead,
     "submissions": submissions.throughput,

@@ -18,9 +18,11 @@ from volcano_core.admission.webhooks.configurations import webhook_configuration
 from volcano_core.cluster.control_plane import ControlPlane, kubernetes_program
 from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.objects.meta import Manifest
+from volcano_core.objects.shards import AGENT_SCHEDULER
 from volcano_web.process.options import COMPONENTS
 
 UPSTREAM_PROGRAMS = ("vc-scheduler", "vc-controller-manager")
+UPSTREAM_AGENT_SCHEDULER = "vc-agent-scheduler"
 _UNLIMITED = 1_000_000  # Requests a second.
 _WITHOUT_EVICTION = {"enablePreemptable": False}
 HELM_CONFIGURATION: Manifest = {
@@ -99,6 +101,7 @@ class Setup:
     scheduler_only: bool = False
     configuration: Manifest | None = None  # For both Volcanos, in place of each one's default.
     policies: Mapping[str, Manifest] = field(default_factory=dict)
+    agent_workers: int = 0  # If set, the pods name the agent scheduler, which upstream runs with this many.
     webhooks: bool = False  # For the product only.
 
 
@@ -166,7 +169,8 @@ def _commands(
             "kind": "KubeSchedulerConfiguration",
             "clientConnection": connection,
             "leaderElection": {"leaderElect": False},
-            "profiles": [{"schedulerName": "volcano"}],  # So that it gets the very same pods.
+            # So that it gets the very same pods.
+            "profiles": [{"schedulerName": AGENT_SCHEDULER if setup.agent_workers else "volcano"}],
         }
         configuration.write_text(json.dumps(settings))
         yield [kubernetes_program("kube-scheduler"), f"--config={configuration}", "--secure-port=0"]
@@ -179,6 +183,10 @@ def _commands(
             "--leader-elect=false",
         ]
         metrics = ["--enable-metrics", f"--listen-address=127.0.0.1:{metrics_port}"]
+        if setup.agent_workers:
+            workers = f"--scheduler-worker-count={setup.agent_workers}"
+            yield [upstream / UPSTREAM_AGENT_SCHEDULER, *common, *metrics, workers, "--cache-dumper=false"]
+            return
         yield [scheduler, *common, *metrics, f"--scheduler-conf={configuration}", "--cache-dumper=false"]
         if not setup.scheduler_only:
             yield [controllers, *common, "--worker-threads-for-gc=5"]
