@@ -50,6 +50,14 @@ CASES = {
             "2 more GPUs in the capability of queue research",
         ],
     ),
+    "GPUs are named before the CPUs that go with them": (
+        {"replicas": 2, "cpu": 8, "gpu": 4},
+        {"cpu": 4, "gpu": 2},
+        [
+            "It needs 2 more GPUs than the cluster has left.",
+            "2 more GPUs in the cluster, or freed by jobs that end",
+        ],
+    ),
     "beyond a capability": (
         {},
         {"queue": "vision", "gpu": 4},

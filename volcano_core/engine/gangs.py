@@ -232,4 +232,6 @@ def _requests(amounts: Resources) -> Resources:
         name.removeprefix("requests."): n for name, n in amounts.items() if name.startswith("requests.")
     }
     requests |= {n: a for n, a in amounts.items() if not n.startswith(("requests.", "limits.", "count/"))}
+    # A refusal names the first that is short, and CPUs mostly run out only because the GPUs have.
+    requests = {GPU: 0} | requests
     return {name: amount for name, amount in requests.items() if amount and name != PODS}
