@@ -7,7 +7,7 @@ import type { components } from "./schema";
 
 export type View = components["schemas"]["View"];
 
-/** Takes a tenant's place, or with null leaves it. The page is loaded anew, so that nothing of the other view stays. */
+/** Takes a tenant's place, or with null leaves it, and starts afresh on the overview. */
 export const useViewAs = () =>
   useMutation({
     mutationFn: (view: View | null) =>

@@ -4,6 +4,7 @@ import { IconKey } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 
 import { ConfirmButton } from "@/components/ConfirmButton";
+import { useMe } from "@/api/me";
 import { DialogButton } from "@/components/DialogButton";
 import { DialogForm } from "@/components/DialogForm";
 import { EmptyState } from "@/components/EmptyState";
@@ -20,7 +21,8 @@ const date = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export function Tokens() {
   const tokens = useTokens();
-  const create = (
+  const viewing = useMe().data?.viewingAs;
+  const create = !viewing && (
     <DialogButton adds label="New token">
       {(close) => <NewToken onDone={close} />}
     </DialogButton>

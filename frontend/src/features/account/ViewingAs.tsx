@@ -1,5 +1,7 @@
 import { Button, NativeSelect, Text } from "@mantine/core";
 import { IconEye } from "@tabler/icons-react";
+import { useQueryClient } from "@tanstack/react-query";
+import { useEffect, useRef } from "react";
 
 import { useMe } from "@/api/me";
 import { useViewAs, type View } from "@/api/viewing";
@@ -8,6 +10,7 @@ import classes from "./ViewingAs.module.css";
 
 export function ViewingAs() {
   const view = useMe().data?.viewingAs;
+  useFreshPageFor(view);
   const viewAs = useViewAs();
   if (!view) return null;
   return (
@@ -27,8 +30,20 @@ export function ViewingAs() {
         What you change is real, and is logged under your name.
       </Text>
       <Button size="xs" ml="auto" loading={viewAs.isPending} onClick={() => viewAs.mutate(null)}>
-        Back to administrator
+        <span>
+          Back<span className="mantine-visible-from-xs"> to administrator</span>
+        </span>
       </Button>
     </section>
   );
+}
+
+/** Another tab may change the session's view. Undefined until it is known. */
+function useFreshPageFor(view: View | null | undefined) {
+  const queries = useQueryClient();
+  const shown = useRef(view);
+  useEffect(() => {
+    if (shown.current !== undefined && shown.current !== view) void queries.invalidateQueries();
+    shown.current = view;
+  }, [queries, view]);
 }

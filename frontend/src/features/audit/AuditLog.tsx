@@ -94,7 +94,8 @@ function Entries({ entries, onChoose }: { entries: Entry[]; onChoose: (entry: En
                 </Text>
               </Anchor>
               <Text hiddenFrom="sm" size="xs" c="dimmed">
-                {entry.username} · {entry.time && formatTime(entry.time)}
+                {entry.username} ·{" "}
+                <span style={{ whiteSpace: "nowrap" }}>{entry.time && formatTime(entry.time)}</span>
               </Text>
             </Table.Td>
             <Table.Td>

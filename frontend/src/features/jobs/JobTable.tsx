@@ -37,7 +37,7 @@ export function JobHeadings({ lead }: { lead?: ReactNode }) {
         <th style={{ width: 180 }} data-from="medium">
           Queue
         </th>
-        <th style={{ width: 160 }} data-from="wide">
+        <th style={{ width: 184 }} data-from="wide">
           Submitter
         </th>
         <th style={{ width: 84 }} data-number data-from="wide">

@@ -36,7 +36,7 @@ export function Subscriptions({ tenants }: { tenants: string[] }) {
           ) : (
             <EmptyState icon={IconBell} title="No subscriptions">
               {nowhere
-                ? "There is nowhere to send to yet. An administrator can set up e-mail, or add a target such as a chat room."
+                ? "There is nowhere to send to yet. An administrator can add a target, such as a chat room, or set up e-mail."
                 : "Subscribe to hear when jobs start, end, fail or are evicted."}
             </EmptyState>
           )

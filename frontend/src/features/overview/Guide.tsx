@@ -52,7 +52,7 @@ function Stops({ onDismiss }: { onDismiss: () => void }) {
               {reclaimed.queue} had more than its share.
             </>
           ) : (
-            "One team is using another’s idle GPUs. The owner will want them back in a moment."
+            "One team is using another’s idle GPUs. They will be wanted back in a moment."
           )}
         </Stop>
         <Stop
@@ -75,7 +75,7 @@ function Stops({ onDismiss }: { onDismiss: () => void }) {
             )
           }
         >
-          A tenant has its own jobs, queues and reports. One click takes you there, and one back.
+          A tenant has its own jobs, queues and reports, and nothing of the others’.
         </Stop>
       </div>
     </Panel>

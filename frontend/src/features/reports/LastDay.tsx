@@ -17,9 +17,11 @@ export function LastDay() {
   const now = useMinute() * 1000;
   const period = periodOf("24h", new Date(now));
   const earlier = { ...periodOf("24h", new Date(now - DAY_MS)), end: period.start };
-  const trend = useRecentTrend({ ...period, groupBy: "gpuModel" });
   const total = useUsage({ ...period, groupBy: "gpuModel" }).data?.total;
   const before = useUsage({ ...earlier, groupBy: "gpuModel" }).data?.total;
+  // Quarters of an hour are noise over a whole day, but all that a new installation has to show.
+  const step = before?.gpuHours === 0 ? "quarterHour" : "hour";
+  const trend = useRecentTrend({ ...period, groupBy: "gpuModel", step });
   const use = total && [
     `${formatHours(total.gpuHours)} GPU-hours in the last 24 hours`,
     before?.gpuHours && `${formatHours(before.gpuHours)} the day before`,

@@ -84,11 +84,11 @@ export function NewSimulation() {
     <Panel title="New simulation" hint="It runs apart from the scheduler, and changes nothing.">
       <form onSubmit={form.onSubmit((values) => mutate(values))}>
         <Stack px="md" pb="md">
-          <SimpleGrid cols={{ base: 1, md: 3 }} spacing="xl">
+          <SimpleGrid cols={{ base: 1, sm: 2 }} spacing="xl">
             <Jobs form={form} />
             <Nodes form={form} />
-            <Configurations form={form} />
           </SimpleGrid>
+          <Configurations form={form} />
           {form.values.configurations.includes(OWN) && (
             <YamlEditor
               label="Your configuration"
@@ -120,10 +120,17 @@ function Jobs({ form }: Props) {
       </Radio.Group>
       {form.values.source === "history" ? (
         <>
-          <TextInput type="datetime-local" label="Submitted from" required {...form.getInputProps("start")} />
-          <TextInput type="datetime-local" label="Until" required {...form.getInputProps("end")} />
+          <SimpleGrid cols={{ base: 1, lg: 2 }} spacing="sm">
+            <TextInput
+              type="datetime-local"
+              label="Submitted from"
+              required
+              {...form.getInputProps("start")}
+            />
+            <TextInput type="datetime-local" label="Until" required {...form.getInputProps("end")} />
+          </SimpleGrid>
           <Anchor size="xs" href={jobsCsvUrl(periodOf(form.values))} download>
-            Download these jobs as jobs.csv
+            Download these jobs as CSV
           </Anchor>
         </>
       ) : (
@@ -183,13 +190,13 @@ function Configurations({ form }: Props) {
     <Loaded query={useChoices()} what="the configurations">
       {({ results }) => (
         <Checkbox.Group label="Configurations to compare" {...form.getInputProps("configurations")}>
-          <Stack gap={6} my={6}>
+          <SimpleGrid cols={{ base: 1, sm: 2, lg: 3 }} verticalSpacing={8} my={6}>
             {[...results, { name: OWN, description: "YAML that I type in, in place of the current one" }].map(
               ({ name, description }) => (
                 <Checkbox key={name} value={name} label={name} description={description} />
               ),
             )}
-          </Stack>
+          </SimpleGrid>
         </Checkbox.Group>
       )}
     </Loaded>
