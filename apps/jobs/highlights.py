@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from apps.jobs.models import Job, JobMoment
 from apps.jobs.moments import MomentType
+from volcano_core.engine.actions.entitlements import TAKEN_BACK
 from volcano_core.objects.insight import Message
 from volcano_core.objects.jobs import JobPhase
 from volcano_core.objects.names import SIMULATED_SUBMITTER
@@ -39,7 +40,7 @@ def highlights_of(jobs: QuerySet[Job]) -> Highlights:
     )
     by_uid = {row[4]: row[2:] for row in rows}
     waiting = (Highlight(*row) for phase, _, *row in rows if phase == JobPhase.PENDING)
-    reclaims = JobMoment.objects.filter(job__in=by_uid, type=MomentType.EVICTED, message__contains="reclaim:")
+    reclaims = JobMoment.objects.filter(job__in=by_uid, type=MomentType.EVICTED, message__endswith=TAKEN_BACK)
     last = reclaims.order_by("time").values_list("job", "time").last()
     return Highlights(
         Reclaimed(*by_uid[last[0]], last[1]) if last else None,  # type: ignore[call-arg]

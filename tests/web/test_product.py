@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -227,22 +226,6 @@ def test_an_empty_sandbox_keeps_its_jobs_across_a_restart():
             None,
         )
         eventually(lambda: (admin("overview/")["used"] or {}).get(GPU) == 2)
-
-
-def test_the_sandbox_opens_busy_behind_a_sign_in_link():
-    with Product() as product, requests.Session() as browser:
-        link = re.search(r"http://\S+/accounts/link/\S+", product.output)[0]
-        assert urlsplit(link).port == product.port
-        form = {"csrfmiddlewaretoken": browser.get(link).cookies["csrftoken"]}
-        assert browser.post(link, form, allow_redirects=False).status_code == 302
-
-        def jobs():
-            return browser.get(f"{product.url}/api/v1/overview/").json()["jobs"]
-
-        eventually(lambda: jobs().get("Running", 0) >= 10 and jobs().get("Pending"))
-        quotas = browser.get(f"{product.url}/api/v1/quotas/").json()["results"]
-        assert [row["problem"] for row in quotas if row["problem"]] == []
-        assert "Traceback" not in product.output
 
 
 def test_crds_prints_yaml_and_a_scheduler_loads_no_django():

@@ -16,6 +16,8 @@ from volcano_core.quota.tree import QuotaQueue
 
 _SHIELDED = Rejection("evict", "pods that could make room are marked as not preemptable or not reclaimable")
 
+TAKEN_BACK = "another queue took its own back"
+
 
 class Entitlement(Protocol):
     vetoes: list[Rejection]  # Why cohorts that it would reach were left out.
@@ -145,7 +147,7 @@ class ByQuota:
 
     def why(self, victim: Gang) -> str:
         assert victim.queue
-        return f"queue {victim.queue.id} was using more than its share, and another queue took its own back"
+        return f"queue {victim.queue.id} was using more than its share, and {TAKEN_BACK}"
 
     def _reaches(self, queue: QuotaQueue) -> bool:
         if queue not in self._reached and self._quota.reaches(self._queue, self._need, queue):

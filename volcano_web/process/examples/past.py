@@ -59,7 +59,7 @@ def past_jobs(end: int, utc_offset: int) -> Iterator[PastJob]:
         for room in limits:
             room[first : first + length] -= gpus
         started = max(submitted, begin + first * 60) + chance.randint(1, 3)
-        ended = min(begin + (first + length) * 60, end) - chance.randint(1, 50)
+        ended = min(begin + (first + length) * 60 - chance.randint(1, 50), end - 1)
         submitter = f"{SIMULATED_SUBMITTER}{workload.tenant}-{chance.choice((1, 1, 1, 2, 2, 3))}"
         if started < ended:
             name = workload.job_name(chance)

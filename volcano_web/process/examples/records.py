@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 _PAST_WRITTEN = f"{SIMULATED_SUBMITTER}past"  # The submitter of an account that holds nothing.
 _REMEMBERED_JOBS = 1000  # Of the live scene, whose jobs come a hundred times as fast as real ones.
 _TRIM_SECONDS = 600
+_LOG = "This job is simulated, and ran no container.\n"
 _REQUESTS = {workload: parse_resources(workload.request) for workload in WORKLOADS}
 
 
@@ -125,7 +126,12 @@ def _moments(job: PastJob) -> Iterator[JobMoment]:
     yield moment(MomentType.STARTED, job.started)
     if job.failed:
         yield moment(
-            MomentType.POD_FAILED, job.ended, pod=f"{job.name}-worker-0", container="main", exit_code=1
+            MomentType.POD_FAILED,
+            job.ended,
+            pod=f"{job.name}-worker-0",
+            container="main",
+            exit_code=1,
+            log=_LOG,
         )
     yield moment(MomentType.FAILED if job.failed else MomentType.COMPLETED, job.ended)
 
