@@ -72,13 +72,13 @@ class Site(SimpleNamespace):
         headers = {"Authorization": f"Bearer {secret(self.plane, 'volcano-web-keys')['metricsToken']}"}
         return requests.get(f"{self.pods[component].url}/metrics", headers=headers, timeout=30).text
 
-    def doctor(self):
+    def doctor(self, home=HOME):
         command = [
             Path(sys.executable).with_name("volcano-web"),
             "doctor",
             f"--kubeconfig={self.plane.kubeconfig}",
         ]
-        return subprocess.run(command, env={"VOLCANO_WEB_NAMESPACE": HOME}, capture_output=True, text=True)
+        return subprocess.run(command, env={"VOLCANO_WEB_NAMESPACE": home}, capture_output=True, text=True)
 
     def forbidden(self):
         events = [json.loads(line) for line in (self.folder / "audit.log").read_text().splitlines()]

@@ -85,6 +85,8 @@ def site():
         for each in deployments:
             count = {"replicas": each["spec"]["replicas"], "readyReplicas": each["spec"]["replicas"]}
             plane.send("PATCH", f"{APPS}/deployments/{each['metadata']['name']}/status", {"status": count})
+        agents = {"status": {"desiredNumberScheduled": 2, "numberReady": 2}}
+        plane.send("PATCH", f"{APPS}/daemonsets/volcano-web-agent/status", agents)
         site.token = site.pods["web"].execute("token", "admin", "--admin").stdout.strip()
         site.api("queues/", queue("team", capability={GPU: 4}))
         site.api("tenants/", {"name": "team", "namespaces": ["team"], "queues": ["team"]})
@@ -254,6 +256,7 @@ def test_the_agent_lends_limits_and_evicts(site):
     plane.send("POST", f"{CORE}/configmaps", settings(memoryQosV2Config=on, networkQosConfig=on))
     plane.send("PATCH", node, {"metadata": {"labels": {"volcano.sh/oversubscription": "true"}}})
     ratios = {"metadata": {"name": "half"}, "spec": {"selector": {}, "memoryQos": {"highRatio": 50}}}
+    ratios |= {"apiVersion": "config.volcano.sh/v1alpha1", "kind": "ColocationConfiguration"}
     plane.send("POST", "/apis/config.volcano.sh/v1alpha1/namespaces/team/colocationconfigurations", ratios)
     for name, size in {"guarded": "4Gi", "offline": "2Gi"}.items():
         offline = job(name, "team", gpus=0)
@@ -360,6 +363,7 @@ def test_the_doctor_and_then_the_end(site):
     assert (
         inside.returncode == 0 and "PostgreSQL answers" in inside.stdout and "Redis answers" in inside.stdout
     )
+    assert f"set VOLCANO_WEB_NAMESPACE={HOME}" in site.doctor(home="").stderr
     healthy = site.doctor()
     assert {line.split()[0] for line in healthy.stdout.splitlines()[:-2]} == {"ok"}, healthy.stdout
 

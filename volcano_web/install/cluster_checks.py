@@ -11,7 +11,7 @@ from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.objects.crds import definitions
 from volcano_core.objects.insight import UnreachableService
 from volcano_core.objects.installation import OUR_LABEL, WEBHOOK_CONFIGURATIONS
-from volcano_core.objects.kinds import LEASE, QUEUE, Kind
+from volcano_core.objects.kinds import DAEMON_SET, LEASE, QUEUE, Kind
 from volcano_core.objects.kubernetes import Lease
 from volcano_core.objects.meta import Manifest, Object
 from volcano_core.objects.writes import Create
@@ -40,16 +40,27 @@ _APPLY_CRDS = "Run `helm upgrade`, or: volcano-web crds | kubectl apply -f -"
 _LISTED = 8
 
 
+class ElsewhereError(Exception):
+    """The chart is installed, but in the namespace that this names."""
+
+
 async def deployed_components(cluster: Cluster) -> dict[str, Manifest]:
-    """The chart's Deployments, if there are any and the caller may see them."""
+    """The chart's Deployments and DaemonSet, if there are any and the caller may see them."""
+    deployed = await _workloads(cluster, HOME)
+    if not deployed and (others := await _workloads(cluster, "")):
+        raise ElsewhereError(others[0]["metadata"]["namespace"])
+    return {each["metadata"]["labels"].get("app.kubernetes.io/component", ""): each for each in deployed}
+
+
+async def _workloads(cluster: Cluster, namespace: str) -> list[Manifest]:
+    found: list[bytes] = []
     try:
-        found = await cluster.find(_DEPLOYMENT, Scope(HOME, label_selector="=".join(OUR_LABEL)))
+        for kind in (_DEPLOYMENT, DAEMON_SET):
+            found += await cluster.find(kind, Scope(namespace, label_selector="=".join(OUR_LABEL)))
     except ClusterError as error:
         if error.status != 403:
             raise
-        return {}
-    deployments = map(msgspec.json.decode, found)
-    return {each["metadata"]["labels"].get("app.kubernetes.io/component", ""): each for each in deployments}
+    return list(map(msgspec.json.decode, found))
 
 
 def _some(names: Collection[str]) -> str:
@@ -58,7 +69,9 @@ def _some(names: Collection[str]) -> str:
 
 
 def _read_log(component: str) -> str:
-    return f"kubectl -n {HOME} logs deploy/volcano-web-{component}"
+    return (
+        f"kubectl -n {HOME} logs {'daemonset' if component == 'agent' else 'deploy'}/volcano-web-{component}"
+    )
 
 
 class ClusterChecks:
@@ -123,7 +136,9 @@ class ClusterChecks:
 
     async def pods(self) -> AsyncIterator[Finding]:
         for component, deployment in self._deployed.items():
-            ready, wanted = deployment["status"].get("readyReplicas", 0), deployment["spec"]["replicas"]
+            status = deployment["status"]
+            ready = status.get("readyReplicas", status.get("numberReady", 0))
+            wanted = deployment["spec"].get("replicas", status.get("desiredNumberScheduled"))
             text = f"{component}: {ready} of {wanted} ready."
             if ready >= max(wanted, 1):
                 yield Finding("ok", text)

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import logging
+import sys
 from collections.abc import AsyncIterator, Collection, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.installation import HOME
 from volcano_web.environment import setting
-from volcano_web.install.cluster_checks import ClusterChecks, deployed_components
+from volcano_web.install.cluster_checks import ClusterChecks, ElsewhereError, deployed_components
 from volcano_web.install.findings import Finding
 from volcano_web.process.options import DEFAULT_COMPONENTS, add_cluster_options, component_names
 
@@ -38,13 +39,17 @@ def run(arguments: list[str]) -> int:
     logging.disable()  # The findings say it all.
     findings = [("Cluster", Finding("skipped", "None is named.", "Give --kubeconfig or --in-cluster."))]
     if given.kubeconfig or given.in_cluster:
-        findings = asyncio.run(_examine(given.kubeconfig, given.components))
-    if any(subject == "Pods" for subject, _ in findings) and not setting("DATABASE_URL"):
+        try:
+            findings = asyncio.run(_examine(given.kubeconfig, given.components))
+        except ElsewhereError as home:
+            sys.exit(f"volcano-web doctor: it is not installed in {HOME}; set VOLCANO_WEB_NAMESPACE={home}")
+    deployed = {finding.text.partition(":")[0] for subject, finding in findings if subject == "Pods"}
+    if setting("DATABASE_URL") or not deployed:
+        findings += [("Database", _database()), *(("Broker", each) for each in _broker())]
+    elif "web" in deployed:
         findings.append(
             ("Database", Finding("skipped", "It and the broker are checked in a pod.", _IN_A_POD))
         )
-    else:
-        findings += [("Database", _database()), *(("Broker", each) for each in _broker())]
     for subject, finding in findings:
         print(f"{finding.verdict:<9}{subject:<10}{' '.join(finding.text.split())}")
         if finding.remedy:

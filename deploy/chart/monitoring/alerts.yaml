@@ -76,6 +76,33 @@ groups:
     annotations:
       summary: The webhooks are down, so new jobs are refused.
       description: Run `volcano-web doctor`.
+- name: volcano-web-web
+  rules:
+  - alert: VolcanoWebNoConsole
+    expr: absent(up{job="volcano-web", container="web"} == 1)
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The console and the REST API are down.
+      description: Run `volcano-web doctor`.
+- name: volcano-web-projector
+  rules:
+  - alert: VolcanoWebNoProjector
+    expr: absent(up{job="volcano-web", container="projector"} == 1)
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The projector is down, so the console and the accounts fall behind.
+      description: Run `volcano-web doctor`.
+- name: volcano-web-tasks
+  rules:
+  - alert: VolcanoWebNoTaskWorkers
+    expr: absent(up{job="volcano-web", container="tasks"} == 1)
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: No task worker is running, so notifications wait.
+      description: Run `volcano-web doctor`.
 - name: volcano-web-beat
   rules:
   - alert: VolcanoWebNoBeat
