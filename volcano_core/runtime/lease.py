@@ -51,6 +51,7 @@ class Lease:
         self._seen_version = ""
         self._seen_at = 0.0
         self._aside = False
+        self.taken_at_version = 0  # Of the write that last took it; 0 if that made it.
 
     @property
     def held(self) -> bool:
@@ -104,6 +105,8 @@ class Lease:
             await create_if_missing(self._cluster, Create(NAMESPACE, {"metadata": {"name": LEASE_NAMESPACE}}))
             reply = await self._cluster.apply(self._claim(None))
         self._ours = msgspec.json.decode(reply, type=kubernetes.Lease)
+        if not self.held:
+            self.taken_at_version = int(self._ours.metadata.resource_version) if current else 0
         self._hold_until(sent + self._seconds * 2 / 3)
 
     def _has_run_out(self, lease: kubernetes.Lease) -> bool:

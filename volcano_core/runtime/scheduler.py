@@ -32,7 +32,9 @@ from volcano_core.runtime.outside_services import OutsideServices
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
 from volcano_core.runtime.previews import Previews
 from volcano_core.runtime.scheduler_binds import Lookout
+from volcano_core.runtime.scheduler_claims import ClaimsInDoubt
 from volcano_core.runtime.scheduler_devices import DeviceSettingsFeed
+from volcano_core.runtime.scheduler_fence import Fence
 from volcano_core.runtime.scheduler_loads import LoadFeed
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
 from volcano_core.runtime.scheduler_shards import ShardKeeper
@@ -89,7 +91,7 @@ class Scheduler:
         self._inbox: deque[Callable[[Engine], object]] = deque()
         self._thread = thread or EngineThread()
         self._running = False
-        self._leading = self._restoring = False  # As the engine's thread knows it.
+        self._leading = self._restoring = self._fenced = False  # As the engine's thread knows it.
         self._sources = Sources()
         self._loaded: list[Sources] = []  # From the last faultless ones, which a broken text falls back on.
         self.local_controllers: Leadership | None = None  # Their Lease, if they run in this process.
@@ -98,7 +100,7 @@ class Scheduler:
         self._lookout = Lookout(cluster)
         self._previews = Previews(self._ask)
         self._device_settings = DeviceSettingsFeed(cluster, self._tell)
-        self._applier = self._begin_term()  # Replaced with the engine, on its thread.
+        self._applier = self._begin_term(None)  # Replaced with the engine, on its thread.
         for kind in dict.fromkeys([*(kind for each in LEDGERS for kind in each.kinds), *_WATCHED]):
             self._lookout.objects[kind] = watches.subscribe(kind, self._observed)
         self._loads = LoadFeed(cluster, self._lookout.objects[kinds.NODE], self._services, self._tell)
@@ -210,9 +212,13 @@ class Scheduler:
         return True
 
     def _observed(self, updates: list[Update[Any]]) -> None:
+        self._fence.observed(updates)
+        self._pass_on(self._claims.sift(updates))
+        self._lookout.observed(updates)
+
+    def _pass_on(self, updates: list[Update[Any]]) -> None:
         if real := [(update.object, update.deleted) for update in updates if update.raw or update.deleted]:
             self._tell(partial(_observe, real))
-        self._lookout.observed(updates)
 
     def _configure(self, sources: Sources) -> None:
         def configure(engine: Engine) -> None:
@@ -226,6 +232,8 @@ class Scheduler:
             self._tell(configure)
 
     def _leadership_changed(self, held: bool) -> None:
+        if held:
+            self._fence.begin(self._lease.taken_at_version)
         self._tell(lambda _: setattr(self, "_leading", held))
         if not held and self._running:
             self._start_afresh()
@@ -234,7 +242,9 @@ class Scheduler:
         """Drops all that the engine assumed, by building another from what the watches have seen."""
         objects = [(each, False) for store in self._lookout.objects.values() for each in store.values()]
         self._term.end()
-        applier = self._begin_term()
+        applier = self._begin_term(self._applier.binding)
+        if self._lease.held:
+            self._fence.begin(self._lease.taken_at_version)
 
         def replace(_: Engine) -> None:
             self._engine, self._applier = self._new_engine(), applier
@@ -247,10 +257,30 @@ class Scheduler:
         if self._shards:
             self._shards.wake()
 
-    def _begin_term(self) -> Applier:
-        self._term = Term(self._lease, self._tell)
+    def _begin_term(self, unanswered: set[str] | None) -> Applier:
+        term = self._term = Term(self._lease, self._tell)
+
+        def shut(fenced: bool) -> None:
+            term.tell(lambda _: setattr(self, "_fenced", fenced))
+
+        def pass_on(updates: list[Update[Any]]) -> None:
+            if term is self._term:
+                self._pass_on(updates)
+
+        self._fence = Fence(
+            self._writer, term, self._lookout, self._options.scheduler_names, shut, unanswered
+        )
+        self._claims = ClaimsInDoubt(self._lookout, term, pass_on)
         source = self._options.scheduler_names[0]
-        return Applier(self._writer, self._term, source, self.collector.bound, self._hand_over, self._lookout)
+        return Applier(
+            self._writer,
+            self._term,
+            source,
+            self.collector.bound,
+            self._hand_over,
+            self._lookout,
+            self._claims,
+        )
 
     def _new_engine(self) -> Engine:
         return Engine(self._options, time.perf_counter)
@@ -273,7 +303,7 @@ class Scheduler:
         informed = self._device_settings.is_ready(engine, self._loop)
         if engine.state.shards and not engine.state.shards.known:
             informed = False
-        if not (self._leading and informed) or self._restoring:
+        if not (self._leading and informed) or self._restoring or self._fenced:
             engine.catch_up(time.time())
             return None
         if store := engine.fair_shares.unread_store:

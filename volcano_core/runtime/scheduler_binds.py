@@ -83,6 +83,8 @@ class SteppedBind:
         self._written: dict[tuple[Kind[Object], Key], int] = {}  # The versions that its own writes made.
 
     async def run(self) -> Outcome:
+        if self._pod_is_gone():
+            return _POD_GONE  # The engine may know already, and have given its devices to another.
         outcome = await self._steps()
         if not isinstance(outcome, ClusterError) or outcome is NOT_LEADING:
             return outcome
@@ -135,9 +137,9 @@ class SteppedBind:
         clock = asyncio.get_running_loop().time
         deadline = clock() + step.seconds
         while self._term.held:
-            pod, thing = objects[kinds.POD].get(self._pod.key), objects[step.kind].get(step.key)
-            if pod is None or pod.metadata.uid != self._pod.uid or pod.metadata.deletion_timestamp:
+            if self._pod_is_gone():
                 return _POD_GONE
+            thing = objects[step.kind].get(step.key)
             current = thing is None or _version(thing) >= self._written.get(subject, 0)
             decided = current and step.decide(thing, time.time())
             if decided is True:
@@ -161,6 +163,10 @@ class SteppedBind:
             self._busy(True)
         return NOT_LEADING
 
+    def _pod_is_gone(self) -> bool:
+        pod = self._lookout.objects[kinds.POD].get(self._pod.key)
+        return pod is None or pod.metadata.uid != self._pod.uid or bool(pod.metadata.deletion_timestamp)
+
     async def _write(self, write: Write) -> Outcome:
         outcome = await self._send([write])
         if isinstance(write, Patch) and not isinstance(outcome, ClusterError):
@@ -169,9 +175,13 @@ class SteppedBind:
         return outcome
 
     async def _send(self, writes: Sequence[Write]) -> Outcome:
-        outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        self._writer.submit(writes, Lane.URGENT, self._term, done=outcome.set_result)
-        return await asyncio.shield(outcome)
+        return await send(self._writer, writes, self._term)
+
+
+async def send(writer: Writer, writes: Sequence[Write], term: Leadership) -> Outcome:
+    outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+    writer.submit(writes, Lane.URGENT, term, done=outcome.set_result)
+    return await asyncio.shield(outcome)
 
 
 def _version(thing: Object) -> int:

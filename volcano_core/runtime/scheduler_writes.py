@@ -19,6 +19,7 @@ from volcano_core.objects.quantities import format_resources
 from volcano_core.objects.queues import AnyQueue, Queue
 from volcano_core.objects.writes import Create, Delete, Patch, Write, event
 from volcano_core.runtime.scheduler_binds import Lookout, SteppedBind, binding
+from volcano_core.runtime.scheduler_claims import ClaimsInDoubt
 from volcano_core.runtime.writer import NOT_LEADING, Lane, Leadership, Outcome, Writer
 
 logger = logging.getLogger(__name__)
@@ -62,9 +63,11 @@ class Applier:
         bound: Callable[[Pod, float], None],
         hand_over: Callable[[decided.SetGroupStatus], bool],
         lookout: Lookout,
+        claims: ClaimsInDoubt,
     ) -> None:
         self._writer = writer
         self._lookout = lookout
+        self._claims = claims
         self._stepped: set[asyncio.Task[None]] = set()
         self._submit = partial(writer.submit, leadership=term)
         self._term = term
@@ -139,7 +142,9 @@ class Applier:
 
         since = time.monotonic()
         try:
-            outcome = await SteppedBind(decision, self._writer, self._term, self._lookout, busy).run()
+            async with self._claims.during(decision):
+                outcome = await SteppedBind(decision, self._writer, self._term, self._lookout, busy).run()
+                busy(False)
         except Exception as error:
             logger.exception("A bind failed unexpectedly")
             outcome = ClusterError(500, "InternalError", str(error))

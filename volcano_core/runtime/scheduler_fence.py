@@ -1,0 +1,121 @@
+"""Keeps a new leader from placing pods until its watches show what was booked before its time.
+
+A watch cannot say that it is up to date, but it keeps the order of changes. So one change from after the
+take-over proves it, and if pods wait while none comes, the fence makes one.
+"""
+
+import asyncio
+import logging
+import math
+import uuid
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from volcano_core.cluster.envelopes import read_identity
+from volcano_core.cluster.port import ClusterError
+from volcano_core.objects.kinds import POD, RESOURCE_CLAIM, Kind
+from volcano_core.objects.meta import Object
+from volcano_core.objects.pods import Pod
+from volcano_core.objects.writes import Patch
+from volcano_core.runtime.scheduler_binds import Lookout, send
+from volcano_core.runtime.watches import Update
+from volcano_core.runtime.writer import Leadership, Writer
+
+logger = logging.getLogger(__name__)
+
+PROBE = "volcano.sh/scheduler-probe"
+_KINDS: dict[type, Kind[Object]] = {POD.type: POD, RESOURCE_CLAIM.type: RESOURCE_CLAIM}
+_RECHECK_SECONDS = 0.1
+
+
+class Fence:
+    """For one term, on the event loop. `shut` is told whenever the engine must wait, or may go on.
+
+    `unanswered` holds the binds of this process's previous term, if it had one, until they are answered.
+    """
+
+    def __init__(
+        self,
+        writer: Writer,
+        term: Leadership,
+        lookout: Lookout,
+        scheduler_names: Collection[str],
+        shut: Callable[[bool], None],
+        unanswered: Collection[str] | None,
+    ) -> None:
+        self._writer = writer
+        self._term = term
+        self._lookout = lookout
+        self._names = scheduler_names
+        self._shut = shut
+        self._unanswered = unanswered
+        self._awaited: dict[Kind[Object], float] = {}  # The version that would prove each watch.
+        self._seen: dict[Kind[Object], int] = {}
+        self._probes: dict[Kind[Object], asyncio.Task[None]] = {}
+
+    def begin(self, version: int) -> None:
+        """`version` is that of the write which took the Lease, or 0 if nobody has held it before."""
+        if self._unanswered is None and not version:
+            return
+        for kind in _KINDS.values():
+            self._awaited[kind] = version if self._unanswered is None else math.inf
+            self._look(kind, self._lookout.objects[kind].values())
+        self._shut(bool(self._probes))
+
+    def observed(self, updates: Sequence[Update[Any]]) -> None:
+        """Before the engine is told of them."""
+        if self._awaited and updates and (kind := _KINDS.get(type(updates[0].object))) in self._awaited:
+            assert kind
+            self._look(kind, [update.object for update in updates])
+
+    def _look(self, kind: Kind[Object], things: Collection[Object]) -> None:
+        versions = (int(thing.metadata.resource_version) for thing in things)
+        self._seen[kind] = max(self._seen.get(kind, 0), max(versions, default=0))
+        if kind in self._probes:
+            return
+        if self._is_proven(kind):
+            del self._awaited[kind]
+        elif self._at_stake(things):
+            self._probes[kind] = asyncio.create_task(self._prove(kind))
+            self._shut(True)
+
+    def _is_proven(self, kind: Kind[Object]) -> bool:
+        return self._seen[kind] >= self._awaited[kind]
+
+    def _at_stake(self, things: Iterable[Object]) -> Object | None:
+        """A claim, or a pod that waits for this scheduler."""
+        for thing in things:
+            if not isinstance(thing, Pod):
+                return thing
+            if not thing.spec.node_name and thing.spec.scheduler_name in self._names:
+                return thing
+        return None
+
+    async def _prove(self, kind: Kind[Object]) -> None:
+        while self._unanswered and self._term.held:  # noqa: ASYNC110 (seldom, and soon over)
+            await asyncio.sleep(_RECHECK_SECONDS)
+        objects, probed = self._lookout.objects[kind], None
+        while self._term.held and not self._is_proven(kind):
+            if not (probed and objects.get(probed.metadata.key) is probed):
+                if not (probed := self._at_stake(objects.values())):
+                    break
+                await self._probe(kind, probed)
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RECHECK_SECONDS):
+                    await self._lookout.change((kind.type, probed.metadata.key))
+        if self._is_proven(kind):
+            del self._awaited[kind]
+        del self._probes[kind]
+        self._shut(bool(self._probes))
+
+    async def _probe(self, kind: Kind[Object], thing: Object) -> None:
+        about = thing.metadata
+        body = {"metadata": {"uid": about.uid, "annotations": {PROBE: str(uuid.uuid4())}}}
+        outcome = await send(self._writer, [Patch(kind, *about.key, body)], self._term)
+        if not isinstance(outcome, ClusterError):
+            self._awaited[kind] = min(self._awaited[kind], int(read_identity(outcome).resource_version))
+        elif outcome.status not in (404, 409):  # Those mean that the watch has more to tell of it.
+            logger.warning("Cannot make sure that the watch of %s is up to date: %s", kind.plural, outcome)
+            self._awaited[kind] = 0
