@@ -52,6 +52,17 @@ custom:
   # A PodMonitor and alert rules for the Prometheus Operator, and a ConfigMap with a Grafana dashboard.
   metrics_enable: false
 
+  # Sharding, and pods that need no PodGroup (docs/sharding.md). A mode is none, soft or hard.
+  scheduler_sharding_mode: ~
+  scheduler_sharding_name: ~
+  agent_scheduler_name: ~
+  agent_scheduler_sharding_mode: ~  # As scheduler_sharding_mode.
+  agent_scheduler_sharding_name: ~
+  # The NodeShards are kept once a mode is set. "*": always. "*,-sharding-controller": never.
+  controller_enabled_controllers: ~
+  sharding_configmap_enable: true  # Whether Helm owns that ConfigMap.
+  sharding_configmap_data: ~
+
   # The node agent (docs/colocation.md). It also takes agent_affinity, _ns, _sc, _log_level and _extra_args.
   colocation_enable: false
   agent_supported_features: ~
@@ -77,7 +88,9 @@ configMaps:
   scheduler: volcano-scheduler-configmap
   controller: volcano-controller-configmap
   admission: volcano-admission-configmap
+  sharding: volcano-sharding-configmap
 
+secondarySchedulers: []  # Names. Each runs as `scheduler` does, on the NodeShard of its name.
 defaultQueue: default
 gpuModelLabel: nvidia.com/gpu.product
 listenAddress: 0.0.0.0  # "::" in an IPv6 cluster.

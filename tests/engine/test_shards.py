@@ -67,7 +67,7 @@ def test_each_writes_only_to_its_own_gangs_and_counts_all_in_their_queue(name):
     world.job("theirs", schedulerName=other, nodeName="c")
     world.job("theirs-waiting", schedulerName=other)
     world.job("ours", 2, min=1, schedulerName=name)
-    world.create(NodeShard, other)
+    world.create(NodeShard, other), world.create(NodeShard, name)
     world.run()
     assert world.bound("ours", "theirs-waiting") == (1, 0)
     assert {each.group.name for each in world.decided(decisions.SetGroupStatus)} == {"ours"}

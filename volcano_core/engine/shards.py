@@ -31,8 +31,7 @@ class Shards:
     def __init__(self, state: "State", remit: "Remit") -> None:
         self._state = state
         self._remit = remit
-        self._own_names = {*remit.scheduler_names, *(() if remit.secondary else [remit.agent_name])}
-        self._others: set[str] = set()  # The other shards, each named after its scheduler.
+        self._existing: set[str] = set()  # The shards. A secondary scheduler's has its name.
         self._named_by_pods: dict[Key, str] = {}  # The scheduler of each gang.
         self.nodes: dict[str, frozenset[str]] = {use.name: frozenset() for use in remit.shards}
         self.known = False  # Until they are, a soft mode would place pods anywhere.
@@ -64,10 +63,9 @@ class Shards:
             yield Preference(self._inside(use.name).astype(float), _ABOVE_ALL_SCORES)
 
     def observe(self, shard: NodeShard, deleted: bool) -> None:
-        name, before = shard.metadata.name, len(self._others)
-        if name not in self.nodes:
-            (self._others.discard if deleted else self._others.add)(name)
-        if len(self._others) != before:
+        before = len(self._existing)
+        (self._existing.discard if deleted else self._existing.add)(shard.metadata.name)
+        if len(self._existing) != before:
             self.review(self._state.gangs)
 
     def observe_pod(self, pod: Pod, deleted: bool) -> None:
@@ -95,7 +93,15 @@ class Shards:
     def _is_foreign(self, gang: Gang) -> bool:
         job = self._state.run_times.jobs.get(gang.key)
         name = self._named_by_pods.get(gang.key) or (job.spec.scheduler_name if job else "")
-        return name not in self._own_names and (self._remit.secondary or name in self._others)
+        remit = self._remit
+        # While a secondary scheduler has no shard its gangs are the main one's, so that never both write.
+        if remit.secondary:
+            return name != remit.shard.name or name not in self._existing
+        return name in self._existing and name not in (
+            remit.scheduler_names[0],
+            remit.agent_name,
+            *self.nodes,
+        )
 
     def _use_of(self, constraints: Constraints) -> ShardUse:
         return self._remit.agent_shard if constraints.agent else self._remit.shard

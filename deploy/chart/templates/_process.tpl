@@ -8,7 +8,7 @@
 - --host={{ $values.listenAddress }}
 - --port=8000
 {{- if has .name (list "web" "scheduler" "controllers" "webhooks") }}
-- --scheduler-name={{ $values.custom.scheduler_name | default "volcano" }}
+- --scheduler-name={{ .secondary | default $values.custom.scheduler_name | default "volcano" }}
 - --default-queue={{ $values.defaultQueue }}
 {{- end }}
 {{- if has .name (list "web" "projector" "scheduler") }}
@@ -37,7 +37,7 @@
 - --tls-key-file=/tls/tls.key
 {{- end }}
 {{- end }}
-{{- range get $values.custom (print .prefix "_extra_args") | default list }}
+{{- range concat (include "volcano-web.shardingArguments" . | fromJsonArray) (get $values.custom (print .prefix "_extra_args") | default list) }}
 - {{ quote . }}
 {{- end }}
 {{- end }}

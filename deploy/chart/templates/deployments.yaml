@@ -1,7 +1,13 @@
 {{- $custom := .Values.custom }}
 {{- $mountsCertificate := ne (include "volcano-web.certificateSource" .) "self" }}
-{{- range $name, $prefix := include "volcano-web.components" . | fromJson }}
-{{- $this := dict "root" $ "name" $name "component" $name "prefix" $prefix }}
+{{- $components := include "volcano-web.components" . | fromJson }}
+{{- range hasKey $components "scheduler" | ternary .Values.secondarySchedulers list }}
+  {{- $_ := set $components (print "scheduler-" .) "scheduler" }}
+{{- end }}
+{{- range $component, $prefix := $components }}
+{{- $name := eq $prefix "scheduler" | ternary "scheduler" $component }}
+{{- $secondary := eq $name $component | ternary "" (trimPrefix "scheduler-" $component) }}
+{{- $this := dict "root" $ "name" $name "component" $component "prefix" $prefix "secondary" $secondary }}
 {{- $replicas := get $custom (print $prefix "_replicas") | default 1 | int }}
 {{- $tls := and (eq $name "webhooks") $mountsCertificate }}
 ---
@@ -17,7 +23,7 @@ spec:
   strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
   {{- end }}
   selector:
-    matchLabels: {{ include "volcano-web.selector" $name }}
+    matchLabels: {{ include "volcano-web.selector" $component }}
   template:
     metadata:
       labels: {{ include "volcano-web.labels" (merge (dict "extra" (get $custom (print $prefix "_podLabels"))) $this) }}
@@ -36,7 +42,7 @@ spec:
       - topologyKey: kubernetes.io/hostname
         maxSkew: 1
         whenUnsatisfiable: ScheduleAnyway
-        labelSelector: {matchLabels: {{ include "volcano-web.selector" $name }}}
+        labelSelector: {matchLabels: {{ include "volcano-web.selector" $component }}}
       securityContext: {{ get $custom (print $prefix "_sc") | default $custom.default_sc | toJson }}
       containers:
       - name: {{ $name }}
@@ -83,6 +89,6 @@ spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {{ include "volcano-web.selector" $name }}
+    matchLabels: {{ include "volcano-web.selector" $component }}
 {{- end }}
 {{- end }}

@@ -13,6 +13,13 @@ metadata:
 {{- $more := dict }}
 {{- if and (eq $name "webhooks") (eq (include "volcano-web.certificateSource" $) "self") }}
   {{- $more = $roles.certificates }}
+{{- else if and (eq $name "controllers") (include "volcano-web.keepsShards" $) }}
+  {{- $more = $roles.sharding }}
+{{- else if and (eq $name "scheduler") $.Values.secondarySchedulers }}
+  {{- $leases := list }}
+  {{- range $.Values.secondarySchedulers }}{{ $leases = append $leases (print "volcano-web-scheduler-" .) }}{{ end }}
+  {{- $rule := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "get" "patch" "list" "watch") }}
+  {{- $more = dict "volcano-system" (list (set $rule "resourceNames" $leases)) }}
 {{- else if and (eq $name "hypernode") $.Values.discovery.credentialSecrets }}
   {{- $rule := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "get") }}
   {{- $more = dict "volcano-system" (list (set $rule "resourceNames" $.Values.discovery.credentialSecrets)) }}

@@ -32,7 +32,7 @@ spec:
   issuerRef: {{ toJson .Values.webhooks.certManagerIssuer }}
 {{- end }}
 
-{{- $scheduler := .Values.custom.scheduler_name | default "volcano" }}
+{{- $scheduler := prepend .Values.secondarySchedulers (.Values.custom.scheduler_name | default "volcano") | join "\", \"" }}
 {{- $all := .Files.Get "generated/webhooks.yaml" | replace "volcano-system" $home | replace "SCHEDULER_NAME" $scheduler | fromYaml }}
 {{- $enabled := .Values.custom.enabled_admissions | default (keys $all | join ",") | nospace | splitList "," }}
 {{- range $enabled }}
