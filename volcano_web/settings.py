@@ -93,7 +93,11 @@ def _database() -> dict[str, Any]:
         options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
     else:
         # Under ASGI each request has a thread of its own; only a pool bounds their connections.
-        options = {"pool": {"min_size": 2, "max_size": 12, "timeout": 5}, "connect_timeout": 5}
+        # Left to itself it doubles its pause between tries, and is minutes late after a long outage.
+        pool = {"min_size": 2, "max_size": 12, "timeout": 5, "reconnect_timeout": 3}
+        # A server that vanishes without closing its connections would hold each thread for hours.
+        liveness = {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
+        options = {"pool": pool, "connect_timeout": 5, **liveness}
         database["CONN_HEALTH_CHECKS"] = True
     return database | {"OPTIONS": options | database.get("OPTIONS", {})}
 
@@ -140,7 +144,8 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 PASSWORD_RESET_TIMEOUT = 24 * 3600  # How long a sign-in link works.
 
-REQUESTS_PER_SECOND, REQUEST_BURST = 100, 5000  # For each user, in each web process.
+REQUESTS_PER_SECOND, REQUEST_BURST = 100, 5000  # For each user.
+REDIS_URL = setting("REDIS_URL")
 OIDC_ISSUER = setting("OIDC_ISSUER").rstrip("/")
 OIDC_NAME = setting("OIDC_NAME") or "single sign-on"
 OIDC_USERNAME_CLAIM = setting("OIDC_USERNAME_CLAIM") or "preferred_username"

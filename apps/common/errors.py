@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
@@ -17,6 +17,8 @@ from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.cluster.port import ClusterError
 
 logger = logging.getLogger(__name__)
+
+_UNWRITABLE = ("25006", "53100", "58030", "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_READONLY")
 
 
 class Error(msgspec.Struct):
@@ -53,13 +55,20 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
             )
         case SuspiciousOperation():  # A malformed Host header, or a thousand parameters.
             return Response(Error(str(error)[:300], []), 400)
-        case OperationalError() | InterfaceError():
+        case OperationalError() | InterfaceError() | InternalError():
             logger.warning("The database is not available: %s", error)
-            return Response(Error("The database is not available.", []), 503, headers={"Retry-After": "2"})
+            return Response(Error(_database_trouble(error), []), 503, headers={"Retry-After": "2"})
     response = views.exception_handler(error, context)
     if response is not None:
         response.data = Error(str(response.data["detail"]), [])
     return response
+
+
+def _database_trouble(error: Exception) -> str:
+    cause = error.__cause__
+    if getattr(cause, "sqlstate", getattr(cause, "sqlite_errorname", "")) in _UNWRITABLE:
+        return "The database cannot store changes: its disk is full or failing, or it is read-only."
+    return "The database is not available."
 
 
 def _field_errors(detail: object, field: str) -> Iterator[FieldError]:

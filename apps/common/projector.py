@@ -135,15 +135,15 @@ def _batches(uids: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _write(model: type["MirroredObject"], batch: Sequence[Update[Any]]) -> None:
-    """Raises only if the database is out of reach; an object that it refuses is left out."""
-    from django.db import InterfaceError, OperationalError, ProgrammingError
+    """Raises only if the database is out of reach or read-only; an object that it refuses is left out."""
+    from django.db import InterfaceError, InternalError, OperationalError, ProgrammingError
 
     try:
         if described := [update for update in batch if update.raw]:
             model.store(described)
         if vanished := [update.object.metadata.uid for update in batch if not update.raw]:
             model.mark_deleted(vanished)
-    except (OperationalError, InterfaceError, ProgrammingError):
+    except (OperationalError, InterfaceError, InternalError, ProgrammingError):
         raise
     except Exception as error:
         if len(batch) == 1:

@@ -1,4 +1,4 @@
-"""Notices wait in the database, so that neither a lost broker nor a restart loses or repeats one."""
+"""Notices wait in the database, so that neither a lost broker nor a restart loses one."""
 
 import logging
 from collections import defaultdict

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import pytest
 import yaml
@@ -157,7 +158,7 @@ def test_a_generated_name_that_is_taken_is_replaced(teams, member, monkeypatch):
 
 
 def test_a_caller_past_the_rate_limit_is_told_when_to_return(teams, member, settings, monkeypatch):
-    monkeypatch.setattr(throttling, "_paid_until", {})
+    monkeypatch.setattr(throttling, "buckets", cache(partial(throttling.Buckets, "")))
     settings.REQUESTS_PER_SECOND, settings.REQUEST_BURST = 1 / 64, 2
     replies = [member.get("me/") for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]

@@ -5,6 +5,7 @@ import logging
 from datetime import UTC, datetime
 
 from volcano_web.environment import setting
+from volcano_web.process.outages import OncePerOutage
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ def is_collected() -> bool:
 
 def set_up_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    logging.root.handlers[0].addFilter(OncePerOutage())
     if is_collected():
         logging.root.handlers[0].setFormatter(JsonFormatter())
         logging.captureWarnings(True)

@@ -3,10 +3,14 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 from celery.beat import Scheduler, Service
 from celery.worker import state
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from volcano_core.runtime.lease import Lease
 from volcano_web.celery import app
@@ -17,35 +21,55 @@ _STOP_SECONDS = 2
 
 
 async def run_worker() -> None:
-    worker = await asyncio.to_thread(_start_worker)
+    controller = await asyncio.to_thread(
+        app.WorkController,
+        pool="threads",
+        concurrency=2,
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+    worker, ended = _start("Celery worker", controller.start)
     try:
-        await asyncio.Event().wait()
+        await ended
     finally:
         state.should_stop = 0  # type: ignore[assignment]  # An exit status asks for a warm shutdown.
         await asyncio.to_thread(worker.join, _STOP_SECONDS)
-
-
-def _start_worker() -> threading.Thread:
-    controller = app.WorkController(
-        pool="threads", concurrency=2, without_mingle=True, without_gossip=True, without_heartbeat=True
-    )
-    worker = threading.Thread(target=controller.start, name="celery-worker", daemon=True)
-    worker.start()
-    return worker
 
 
 async def run_beat(lease: Lease) -> None:
     """Every copy keeps the time, and only the Lease's holder sends what is due."""
 
     class Elected(Scheduler):
+        producer: Any = None  # Each message takes one from the pool, so that nothing waits for the broker.
+
         def apply_entry(self, entry: Any, producer: Any = None) -> None:
             if lease.held:
                 logger.debug("Due: %s", entry.task)
-                super().apply_entry(entry, producer)
+                try:
+                    app.send_task(entry.task)
+                except (OperationalError, RedisError) as error:
+                    logger.warning("Periodic tasks wait until Redis is back: %s", error)
 
     beat: Any = Service(app, scheduler_cls=Elected, max_interval=60)
-    threading.Thread(target=beat.start, name="celery-beat", daemon=True).start()
+    _, ended = _start("Celery beat", beat.start)
     try:
-        await asyncio.Event().wait()
+        await ended
     finally:
         beat.stop(wait=False)
+
+
+def _start(name: str, work: Callable[[], object]) -> tuple[threading.Thread, asyncio.Future[None]]:
+    """The future fails if the thread ends: a process must not go on looking healthy without it."""
+    ended: Future[None] = Future()
+    ended.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            work()
+        finally:
+            ended.set_exception(RuntimeError(f"the {name} has stopped"))
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    thread.start()
+    return thread, asyncio.wrap_future(ended)
