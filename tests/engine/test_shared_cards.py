@@ -3,15 +3,20 @@
 import json
 import random
 from collections import Counter
+from types import SimpleNamespace
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from tests.engine.world import World, configuration
 from volcano_core.engine.binds import Pause
+from volcano_core.engine.cards import locks
 from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.decisions import BindPod
+from volcano_core.engine.nodes import NodeState
 from volcano_core.objects.kubernetes import Node
+from volcano_core.objects.pods import Pod
 
 IDS = "volcano.sh/vgpu-ids-new"
 MIG = """
@@ -395,6 +400,28 @@ def test_a_node_is_locked_only_for_a_bind_and_only_if_it_is_free():
     for free in ("", "junk", "2027-01-15T07:55:02Z"):
         assert decided(free).body["metadata"]["annotations"] == {"hamivgpu": "2027-01-15T08:00:03Z"}
     assert lock.undo[0].body == {"metadata": {"annotations": {"hamivgpu": None}}}
+
+
+@pytest.mark.parametrize(
+    ("left", "a_pod_waits", "pause"),
+    [
+        ("2027-01-15T08:00:00Z", False, 10),
+        ("2027-01-15T08:00:00Z", True, 300),
+        ("2027-01-15T08:00:00Z,a,b", False, 300),
+    ],
+)
+def test_a_lock_that_an_earlier_leader_left_is_taken_unless_a_pod_waits_under_it(left, a_pod_waits, pause):
+    container = {"name": "main", "image": "busybox"}
+    pod = msgspec.convert(
+        {"spec": {"nodeName": "node", "containers": [container]}, "status": {"phase": "Pending"}}, Pod
+    )
+    state = NodeState("node")
+    state.node = msgspec.convert({"metadata": {"annotations": {"hamivgpu": left}}}, Node)
+    state.tasks = {"uid": SimpleNamespace(pod=pod)} if a_pod_waits else {}
+    step = locks.lock("node", "hamivgpu", locks.abandoned_lock(state, "hamivgpu"))
+    locked_at = 1_800_000_000
+    assert step.decide(state.node, locked_at) == Pause(pause)
+    assert step.decide(state.node, locked_at + pause).body["metadata"]["annotations"]["hamivgpu"] != left
 
 
 @pytest.mark.parametrize(("policy", "chosen"), [("binpack", "b"), ("least-waste", "c")])

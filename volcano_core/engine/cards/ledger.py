@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from volcano_core.admission.errors import Invalid
-from volcano_core.engine.binds import Preparation
+from volcano_core.engine.binds import Await, Preparation
 from volcano_core.engine.cards.ascend import Ascend
 from volcano_core.engine.cards.choice import Card, Strategy, Use, choose, times
 from volcano_core.engine.cards.dialect import MAX_CARDS, Allocation, Dialect, Listed, Taken, Unusable, Wanted
 from volcano_core.engine.cards.gpu_share import GpuShare
-from volcano_core.engine.cards.locks import lock
+from volcano_core.engine.cards.locks import abandoned_lock, lock
 from volcano_core.engine.cards.settings import BUILT_IN, parse_settings
 from volcano_core.engine.cards.strategies import LeastWaste
 from volcano_core.engine.cards.vgpu import Vgpu
@@ -84,6 +84,7 @@ class SharedCards(Ledger[Grant]):
         self._shelves: dict[str, dict[Dialect, Shelf]] = {}
         self._holders: dict[tuple[NodeState, When], dict[Task, Grant]] = {}
         self._least_waste = LeastWaste(())
+        self._abandoned: dict[tuple[str, str], str] = {}  # By node and lock: what an earlier leader left.
 
     def read_device_settings(self, text: str) -> None:
         """A text that cannot be used leaves the last good one in force."""
@@ -188,8 +189,13 @@ class SharedCards(Ledger[Grant]):
 
     def bind(self, task: Task, node: NodeState, grant: Grant) -> Preparation:
         dialect, wanted, _ = task.shape.needs[self]
-        steps = [lock(node.name, dialect.lock)] if self.settings and self.settings.locks else []
+        steps = [self._lock(node, dialect.lock)] if self.settings and self.settings.locks else []
         return Preparation(steps, dialect.annotations(grant.allocation, wanted, node.name, self.state.now))
+
+    def _lock(self, node: NodeState, annotation: str) -> Await:
+        if (node.name, annotation) not in self._abandoned:
+            self._abandoned[node.name, annotation] = abandoned_lock(node, annotation)
+        return lock(node.name, annotation, self._abandoned[node.name, annotation])
 
     def observe(self, node: Node, deleted: bool) -> None:
         shelves = self._shelves.get(node.metadata.name)
