@@ -123,7 +123,7 @@ class Accountant:
                     del self._pending[uid]
 
     async def _reconcile(self) -> None:
-        """Ends the holdings of pods that went while nobody watched."""
+        """Ends the holdings of pods that went while nobody watched, and books those that also came then."""
         from apps.common.database import off_loop
         from apps.quotas import ledger
 
@@ -137,6 +137,7 @@ class Accountant:
             jobs = {job.metadata.uid: job for job in self._jobs.values()}
             ends = {uid: stopped_at(jobs.get(jobs_of_running[uid]), last_seen) for uid in suspects}
             await off_loop(ledger.end_unseen)(ends)
+        await off_loop(ledger.record_unseen)(list(self._jobs.values()))
         await off_loop(ledger.forget_absent)(present)
 
 

@@ -8,19 +8,22 @@ from typing import TypeVar
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from apps.common.mirror import column_text
 from apps.quotas import rollups
 from apps.quotas.models import Account, Books, Holding
 from apps.quotas.runs import Run
+from apps.quotas.unseen import least_run, time_running
 from apps.tenants.models import OwnedNamespace
+from volcano_core.objects.jobs import Job
 
 T = TypeVar("T")
 Names = tuple[int | None, str, str, str, str, str]
 
 _NAMES = ("owner", "tenant", "namespace", "queue", "submitter", "gpu_model")
 _WAIT = "wait:"  # Before a job's UID, it names the holding that stands for its wait.
+_UNSEEN = "unseen:"  # And this the one that stands for those of its pods that nobody saw.
 _BATCH = 500
 _LARGEST_AMOUNT = 2**31
 _RECHECK_SECONDS = 7 * 86400
@@ -28,7 +31,9 @@ _RECHECK_SECONDS = 7 * 86400
 
 def record(runs: Iterable[Run]) -> None:
     """Books what is new of these runs. One that ended before its namespace got its owner is nobody's."""
-    _record(list(runs), backdated=False)
+    runs = list(runs)
+    with _posting() as posting:
+        _record(posting, runs, backdated=False)
 
 
 def record_finished(runs: Iterable[Run]) -> None:
@@ -36,7 +41,34 @@ def record_finished(runs: Iterable[Run]) -> None:
     runs = list(runs)
     if unfinished := next((run for run in runs if run.ended is None), None):
         raise ValueError(f"run {unfinished.uid} has not ended")
-    _record(runs, backdated=True)
+    with _posting() as posting:
+        _record(posting, runs, backdated=True)
+
+
+def record_unseen(jobs: Iterable[Job]) -> None:
+    """Books what each stopped Job must have held, less all that has been booked for its pods."""
+    oldest = time.time() - _RECHECK_SECONDS  # The holdings of earlier pods may have been forgotten.
+    stopped = [(job, *period) for job in jobs if (period := time_running(job)) and period[0] > oldest]
+    if not stopped:
+        return
+    seen = dict(Holding.objects.filter(started__gt=oldest).values_list("job").annotate(Count("uid")))
+    runs = [
+        least_run(job, _UNSEEN + job.metadata.uid, started, ended)
+        for job, started, ended in stopped
+        if seen.get(job.metadata.uid, 0) < job.status.min_available
+    ]
+    for batch in _batches(runs):
+        with _posting() as posting:
+            booked = Holding.objects.filter(job__in=[run.job for run in batch]).values_list("job")
+            sums = {job: rest for job, *rest in booked.annotate(Sum("milligpus"), Sum("millicores"))}
+            rests = (_less(run, *sums.get(run.job, (0, 0))) for run in batch)
+            _record(posting, [run for run in rests if run.gpus or run.millicores], backdated=False)
+
+
+def _less(run: Run, milligpus: int, millicores: int) -> Run:
+    return replace(
+        run, gpus=max(run.gpus - milligpus / 1000, 0), millicores=max(run.millicores - millicores, 0)
+    )
 
 
 class _Posting:
@@ -61,6 +93,16 @@ class _Posting:
         holding.ended, holding.estimated = max(holding.started, min(at, self.now)), estimated
         self.hold(holding, holding.ended, -1)
 
+    def make_way(self, estimate: Holding, pod: Holding) -> None:
+        """A pod that was taken for unseen has been seen after all."""
+        assert estimate.ended is not None
+        self.hold(estimate, estimate.started, -1)
+        self.hold(estimate, estimate.ended, 1)
+        estimate.milligpus = max(estimate.milligpus - pod.milligpus, 0)
+        estimate.millicores = max(estimate.millicores - pod.millicores, 0)
+        self.hold(estimate, estimate.started, 1)
+        self.hold(estimate, estimate.ended, -1)
+
     def wait(self, holding: Holding, sign: int) -> None:
         assert holding.ended is not None
         self.waits.append((holding.ended, holding.account_id, holding.ended - holding.started, sign))
@@ -72,7 +114,7 @@ class _Posting:
             batch_size=_BATCH,
             update_conflicts=True,
             unique_fields=["uid"],
-            update_fields=["account", "milligpus", "started", "ended", "estimated"],
+            update_fields=["account", "milligpus", "millicores", "started", "ended", "estimated"],
         )
         changes, waits = (np.array(rows, np.int64).reshape(-1, 4) for rows in (self.changes, self.waits))
         events = np.concatenate((rollups.change_events(changes), rollups.wait_events(waits)))
@@ -92,28 +134,30 @@ def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
 
 
-def _record(runs: list[Run], *, backdated: bool) -> None:
-    with _posting() as posting:
-        uids = list({uid for run in runs for uid in (run.uid, _wait_uid(run))})
-        known = {each.uid: each for some in _batches(uids) for each in Holding.objects.filter(uid__in=some)}
-        new = {run.uid: run for run in runs if run.uid not in known}
-        accounts = _accounts_of(list(new.values()), backdated=backdated)
-        for run, account in zip(new.values(), accounts, strict=True):
-            run = replace(run, started=max(0, min(run.started, posting.now)))
-            known[run.uid] = holding = Holding(
-                uid=run.uid,
-                account_id=account,
-                job=run.job,
-                milligpus=min(round(run.gpus * 1000), _LARGEST_AMOUNT),
-                millicores=min(run.millicores, _LARGEST_AMOUNT),
-                started=run.started,
-                checked_at=posting.now,
-            )
-            posting.hold(holding, run.started, 1)
-            _book_wait(posting, known, run, holding)
-        for run in runs:
-            if run.ended is not None:
-                posting.end(known[run.uid], run.ended, estimated=run.estimated)
+def _record(posting: _Posting, runs: list[Run], *, backdated: bool) -> None:
+    uids = list({uid for run in runs for uid in (run.uid, _wait_uid(run), _UNSEEN + run.job)})
+    known = {each.uid: each for some in _batches(uids) for each in Holding.objects.filter(uid__in=some)}
+    new = {run.uid: run for run in runs if run.uid not in known}
+    accounts = _accounts_of(list(new.values()), backdated=backdated)
+    for run, account in zip(new.values(), accounts, strict=True):
+        run = replace(run, started=max(0, min(run.started, posting.now)))
+        known[run.uid] = holding = Holding(
+            uid=run.uid,
+            account_id=account,
+            job=run.job,
+            milligpus=min(round(run.gpus * 1000), _LARGEST_AMOUNT),
+            millicores=min(run.millicores, _LARGEST_AMOUNT),
+            started=run.started,
+            checked_at=posting.now,
+        )
+        posting.hold(holding, run.started, 1)
+        _book_wait(posting, known, run, holding)
+        estimate = known.get(_UNSEEN + run.job)
+        if estimate and estimate.ended is not None and run.started <= estimate.ended:
+            posting.make_way(estimate, holding)
+    for run in runs:
+        if run.ended is not None:
+            posting.end(known[run.uid], run.ended, estimated=run.estimated)
 
 
 def _wait_uid(run: Run) -> str:
@@ -214,7 +258,7 @@ def forget_absent(present: Collection[str]) -> None:
     now = int(time.time())
     due = Holding.objects.filter(checked_at__lt=now - _RECHECK_SECONDS).exclude(ended=None)
     while uids := list(due.values_list("uid", flat=True)[:_BATCH]):
-        here = [uid for uid in uids if uid.removeprefix(_WAIT) in present]
+        here = [uid for uid in uids if uid.removeprefix(_WAIT).removeprefix(_UNSEEN) in present]
         due.filter(uid__in=here).update(checked_at=now, gone=False)
         due.filter(uid__in=uids, gone=True).delete()
         due.filter(uid__in=uids).update(checked_at=now, gone=True)

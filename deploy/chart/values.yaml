@@ -17,6 +17,7 @@ basic:
 # selector), _sc (the pod's security context), _main_csc (the container's), _labels, _podLabels and _extra_args.
 custom:
   web_replicas: 2
+  projector_replicas: 2
   tasks_replicas: 2
   beat_replicas: 1
   scheduler_replicas: 2

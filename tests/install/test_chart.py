@@ -143,7 +143,7 @@ def test_volcanos_values():
 
 MISTAKES = {
     "scheduler_kube_api_qps": {"custom": {"scheduler_kube_api_qps": 100}},
-    "projector_replicas": {"custom": {"projector_replicas": 2}},
+    "projector_replicas": {"custom": {"projector_replicas": 0}},
     "leader_elect_enable": {"custom": {"leader_elect_enable": False}},
     "/job/validate": {"custom": {"enabled_admissions": "/job/validate"}},
     "DATABASE_URL": {"settings": {"DATABASE_URL": "postgres://user:password@host/name"}},

@@ -146,6 +146,46 @@ def test_a_pod_that_vanished_unseen_ends_when_its_job_stopped_or_when_it_was_las
     assert usage(cluster, "queue") == {"shared": (10, 1), "training": (2, 1)}
 
 
+def test_a_job_whose_pods_came_and_went_unseen_counts_once_from_its_status(cluster):
+    def ran(name, **hours_ago):
+        owner = cluster.create(JOB, job(name, name, replicas=3, gpus=2), "vision")["metadata"]
+        conditions = [
+            {"status": phase, "lastTransitionTime": ago(hours)} for phase, hours in hours_ago.items()
+        ]
+        status = {"state": {"phase": conditions[-1]["status"]}, "conditions": conditions, "minAvailable": 3}
+        cluster.kubectl(Patch(JOB, "vision", name, {"status": status}, status=True))
+        return [
+            {
+                "apiVersion": JOB.api_version,
+                "kind": "Job",
+                "controller": True,
+                "name": name,
+                "uid": owner["uid"],
+            }
+        ]
+
+    def pod_turns_up(name, owners):
+        start(cluster, name, 5, group=None, ownerReferences=owners)
+        finish(cluster, name, 3)
+        cluster.kubectl(Patch(POD, "vision", name, {"metadata": {"annotations": {GROUP_NAME: "gone"}}}))
+
+    owners = ran("aborted", Pending=6, Running=5, Aborting=3, Aborted=2)
+    ran("waited-again", Running=5, Pending=4, Aborting=3)
+    ran("never-ran", Pending=6, Aborting=3)
+    ran("running", Pending=6, Running=5)
+    pod_turns_up("retained", owners)
+    with watching(cluster), watching(cluster):
+        pods_booked(0, 2)
+        assert usage(cluster, "queue") == {"aborted": (12, 1)}
+        pod_turns_up("late", owners)  # As from another projector, which had lost the database.
+        pods_booked(0, 3)
+    with watching(cluster):
+        start(cluster, "after-a-restart", 0, gpus=0)
+        pods_booked(1, 3)
+    assert usage(cluster, "queue")["aborted"] == (12, 1)
+    assert usage(cluster, "gpuModel")["unlabelled"][0] == 4
+
+
 def test_shared_cards_count_by_their_share(cluster):
     register = {"volcano.sh/node-vgpu-register": "a,9,1000,NVIDIA,true,:b,9,4000,NVIDIA,true,:"}
     capacity = {"volcano.sh/gpu-number": 2, "volcano.sh/gpu-memory": 2000}

@@ -17,11 +17,7 @@ metadata:
   {{- include "volcano-web.metadata" (merge (dict "extra" (get $custom (print $prefix "_labels"))) $this) | nindent 2 }}
 spec:
   replicas: {{ $replicas }}
-  {{- if eq $name "projector" }}
-  strategy: {type: Recreate}  # It holds no Lease, and one is enough.
-  {{- else }}
   strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
-  {{- end }}
   selector:
     matchLabels: {{ include "volcano-web.selector" $component }}
   template:
