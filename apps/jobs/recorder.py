@@ -59,7 +59,9 @@ class Recorder:
 
     def _note_pods(self, updates: list[Update[Pod]]) -> None:
         if not self._watches.caught_up.is_set():
-            self._early += (update for update in updates if self._may_be_of_a_job(update.object))
+            for update in updates:
+                if self._may_be_of_a_job(update.object):  # Its JSON is read only if it is in trouble.
+                    self._early.append(update if in_trouble(update.object) else replace(update, raw=b""))
             return
         for update in updates:
             pod, new = update.object, update.old is None

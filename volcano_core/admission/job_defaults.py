@@ -13,7 +13,7 @@ DEFAULT_MAX_RETRY = 3
 def with_defaults(spec: JobSpec, scheduler_name: str = "volcano") -> JobSpec:
     tasks = [_task_with_defaults(task, position) for position, task in enumerate(spec.tasks)]
     implied = [name for plugin in spec.plugins for name in IMPLIED_PLUGINS.get(plugin, ())]
-    return replace(
+    complete = replace(
         spec,
         tasks=tasks,
         scheduler_name=spec.scheduler_name or scheduler_name,
@@ -21,6 +21,7 @@ def with_defaults(spec: JobSpec, scheduler_name: str = "volcano") -> JobSpec:
         max_retry=spec.max_retry or DEFAULT_MAX_RETRY,
         plugins={name: spec.plugins.get(name) or [] for name in (*spec.plugins, *implied)},
     )
+    return spec if complete == spec else complete
 
 
 def task_minimum(task: TaskSpec) -> int:
@@ -45,10 +46,11 @@ def _task_with_defaults(task: TaskSpec, position: int) -> TaskSpec:
     pod = template.get("spec")
     if isinstance(pod, dict) and pod.get("hostNetwork") and not pod.get("dnsPolicy"):
         template = template | {"spec": pod | {"dnsPolicy": "ClusterFirstWithHostNet"}}
-    return replace(
+    complete = replace(
         task,
         name=task.name or f"default{position}",
         min_available=task_minimum(task),
         max_retry=task.max_retry or DEFAULT_MAX_RETRY,
         template=template,
     )
+    return task if complete == task else complete  # A backlog holds each spec once.

@@ -25,7 +25,7 @@ Query = dict[str, str | int]
 async def pages(
     transport: Transport, path: Callable[[Query], str], query: Query, *, may_lag: bool
 ) -> AsyncGenerator[Page, None]:
-    """If it `may_lag`, a long list comes from the server's cache, as a watch does, at a fraction of the cost."""
+    """If it `may_lag`, a long list comes from the server's cache, as a watch does. That is far cheaper."""
     page = read_page(await transport.request("GET", path(query)))
     if may_lag and page.items and page.metadata.remaining_item_count > _LONG:
         # Not the list's own version, which the cache of a kind that is not written to may never reach.

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Grants = Mapping["Ledger[Any]", Any]
 NO_GRANTS: Grants = MappingProxyType({})
 
+_NO_RECORD: Mapping[str, str] = MappingProxyType({})
 _TASK_PRIORITY = "volcano.sh/task-priority"
 
 
@@ -109,13 +110,21 @@ class Template(NamedTuple):
 
 
 class Gang:
-    lone = False  # One pod of the agent scheduler. The cluster has no PodGroup for it.
-    record: Mapping[str, str] = MappingProxyType({})  # Annotations for that pod's Binding.
-    foreign = False  # The scheduler of another shard answers for it.
+    __slots__ = (
+        "__weakref__", "agreed", "allocated", "announced", "booked", "booked_at", "counts", "evicting",
+        "foreign", "gated", "group", "hopeless", "invalid", "key", "lone", "metadata", "min_member",
+        "min_resources", "namespace", "overdue", "pending", "phase", "placed", "priority", "queue", "ready",
+        "ready_by_role", "record", "refusal", "reported", "reserved", "revision", "role_minimums",
+        "scheduled_at", "sent", "shielded", "site", "subgroups", "tasks", "unenforced", "victims", "waiting",
+        "was_whole", "yields_to", "yields_until",
+    )  # fmt: skip
 
     def __init__(self, key: Key) -> None:
         self.key = key
         self.namespace = key[0]
+        self.lone = False  # One pod of the agent scheduler. The cluster has no PodGroup for it.
+        self.record = _NO_RECORD  # Annotations for that pod's Binding.
+        self.foreign = False  # The scheduler of another shard answers for it.
         self.group: PodGroup | None = None  # Pods may arrive before their group, and outlast it.
         self.metadata = ObjectMeta()
         self.queue: QuotaQueue | None = None

@@ -11,7 +11,7 @@ import msgspec
 from volcano_core.objects.names import PREEMPTABLE, REVOCABLE_ZONE, TRUE
 from volcano_core.objects.pods import Affinity, NodeAffinity, Pod, PodAffinity, PodAffinityTerm, Toleration
 from volcano_core.objects.quantities import PODS, Resources
-from volcano_core.objects.requests import pod_requests
+from volcano_core.objects.requests import pod_requests, request_terms
 from volcano_core.objects.selectors import NOTHING, Selector, clauses, compile_selector
 
 if TYPE_CHECKING:
@@ -111,6 +111,7 @@ class Shapes:
         self.agent_name: str | None = None  # Only where there are shards.
         self._constraints: WeakValueDictionary[bytes, Constraints] = WeakValueDictionary()
         self._shapes: WeakValueDictionary[object, Shape] = WeakValueDictionary()
+        self._last: tuple[object, Resources] = None, {}
 
     def of(self, pod: Pod, namespace: str, inherited: dict[str, str] | None = None) -> Shape:
         """For a template, `inherited` are the annotations of its job."""
@@ -126,8 +127,7 @@ class Shapes:
         constraints = self._constraints.get(encoded)
         if constraints is None:
             constraints = self._constraints[encoded] = Constraints(*wanted)
-        request = pod_requests(pod)
-        request[PODS] = 1
+        request = self._request(pod)
         relations = _relations(pod, namespace)
         images = tuple([container.image for container in spec.init_containers + spec.containers])
         needs: tuple[tuple[Ledger[Any], Hashable], ...] = ()
@@ -140,6 +140,12 @@ class Shapes:
             obstacle = next((need for _, need in needs if isinstance(need, Obstacle)), None)
             shape = self._shapes[key] = Shape(request, constraints, relations, images, dict(needs), obstacle)
         return shape
+
+    def _request(self, pod: Pod) -> Resources:
+        """A job's pods come one after another."""
+        if (sizes := request_terms(pod)) != self._last[0]:
+            self._last = sizes, pod_requests(pod) | {PODS: 1}
+        return dict(self._last[1])
 
 
 def _revocable(annotations: Mapping[str, str]) -> bool:

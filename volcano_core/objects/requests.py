@@ -42,6 +42,13 @@ def pod_requests(pod: Pod) -> Resources:
     return {name: n if n < MAX_AMOUNT else MAX_AMOUNT for name, n in total.items() if n}
 
 
+def request_terms(pod: Pod) -> object:
+    """All that `pod_requests` reads."""
+    spec, status = pod.spec, pod.status
+    statuses = status.container_statuses, status.init_container_statuses, status.condition("PodResizePending")
+    return spec.containers, spec.init_containers, spec.resources, spec.overhead, statuses
+
+
 def pod_limits(pod: Pod) -> Resources:
     total = _peak(pod.spec, lambda container: parse_resources(container.resources.limits))
     if pod.spec.resources:

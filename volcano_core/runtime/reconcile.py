@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, Protocol, TypeVar
 
+from volcano_core.runtime.intake import Intake, Pace
 from volcano_core.runtime.watches import Watches
 
 logger = logging.getLogger(__name__)
@@ -38,6 +39,8 @@ class ReconcileLoop(Generic[K]):
 
     Each time that it takes the lead it calls `take_over`, which drops what the controller remembers of
     an earlier term and returns every key. With no key marked and no timer due, it does nothing at all.
+
+    Those keys, and the ones given to `line_up`, come after all that are marked, and keep to `pace`.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class ReconcileLoop(Generic[K]):
         take_over: Callable[[], Iterable[K]],
         watches: Watches,
         lease: Election,
+        pace: Pace = lambda go_on: go_on(),
     ) -> None:
         self._reconcile = reconcile
         self._take_over = take_over
@@ -54,12 +58,18 @@ class ReconcileLoop(Generic[K]):
         self._marked: OrderedDict[K, None] = OrderedDict()
         self._timers: dict[K, tuple[float, asyncio.TimerHandle]] = {}
         self._woken = asyncio.Event()
+        self._intake: Intake[K] = Intake(pace, self._woken.set)
         self._leading = False
         lease.on_change(self._on_election)
 
     def wake(self, key: K) -> None:
         if self._leading:
             self._marked[key] = None
+            self._woken.set()
+
+    def line_up(self, key: K, line: Hashable) -> None:
+        if self._leading:
+            self._intake.add(key, line)
             self._woken.set()
 
     def wake_at(self, key: K, when: float) -> None:
@@ -85,16 +95,18 @@ class ReconcileLoop(Generic[K]):
                     self._stand_by()
                 elif not self._leading:
                     self._leading = True
-                    self._marked.update(dict.fromkeys(self._take_over()))
+                    self._intake.restart(self._take_over())
                 self._work()
-                await (asyncio.sleep(0) if self._marked else self._woken.wait())
+                await (asyncio.sleep(0) if self._marked or self._intake.ready else self._woken.wait())
         finally:
             self._stand_by()
 
     def _work(self) -> None:
         until = time.monotonic() + _SLICE_SECONDS
-        while self._marked and time.monotonic() < until:
-            key, _ = self._marked.popitem(last=False)
+        if self._intake.ready:
+            self._marked[self._intake.take()] = None  # However busy it is, the lines move.
+        while (self._marked or self._intake.ready) and time.monotonic() < until:
+            key = self._marked.popitem(last=False)[0] if self._marked else self._intake.take()
             try:
                 self._reconcile(key, time.time())
             except Exception:
@@ -112,5 +124,6 @@ class ReconcileLoop(Generic[K]):
     def _stand_by(self) -> None:
         self._leading = False
         self._marked.clear()
+        self._intake.restart()
         for key in list(self._timers):
             self.forget(key)

@@ -118,13 +118,14 @@ class Scheduler:
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        await self._watches.caught_up.wait()
-        name = self._options.configmap
-        if not (self._options.conf_file or name == _USUAL_CONFIG_MAP or self._config_maps):
-            self._configure(Sources(problem=f"ConfigMap {name.partition(':')[0]} does not exist"))
-        self._running = True
         try:
             async with self._thread.running(self._work), asyncio.TaskGroup() as tasks:
+                await self._watches.caught_up.wait()  # Meanwhile the engine takes in each page.
+                name = self._options.configmap
+                if not (self._options.conf_file or name == _USUAL_CONFIG_MAP or self._config_maps):
+                    self._configure(Sources(problem=f"ConfigMap {name.partition(':')[0]} does not exist"))
+                self._running = True
+                self._thread.wake()
                 if self._shards:
                     tasks.create_task(self._shards.run())
                 try:
@@ -296,8 +297,11 @@ class Scheduler:
 
     def _step(self) -> float | None:
         """Returns how long there is nothing to do, unless something is observed."""
+        informed_of_all = self._running  # Read first: the last pages are in the inbox before it is set.
         for _ in range(len(self._inbox)):
             self._inbox.popleft()(self._engine)
+        if not informed_of_all:
+            return None
         engine = self._engine
         self._loads.follow(engine, self._loop)
         informed = self._device_settings.is_ready(engine, self._loop)

@@ -30,6 +30,7 @@ from volcano_core.runtime.upstream import UpstreamLookout
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 from volcano_web import environment
+from volcano_web.process import memory
 from volcano_web.process.endpoints import Endpoints
 from volcano_web.process.health import Leadership
 from volcano_web.process.logs import announce, is_collected, set_up_logging
@@ -43,7 +44,7 @@ def run(options: Options) -> int:
     """Runs until SIGTERM or SIGINT, and returns the exit status."""
     set_up_logging()
     sys.setswitchinterval(0.001)  # Else the busy engine thread starves cluster I/O.
-    gc.set_threshold(100_000, 50, 100)  # Most objects live long and form no cycles.
+    memory.collect_seldom()
     try:
         return uvloop.run(Process(options).run())
     except (StartupError, ClusterError, OSError) as error:
@@ -52,11 +53,6 @@ def run(options: Options) -> int:
         else:
             print(f"volcano-web up: {error}", file=sys.stderr)
         return 1
-
-
-async def _freeze_first_list(watches: Watches) -> None:
-    await watches.caught_up.wait()
-    gc.freeze()  # No collection need ever walk those objects again.
 
 
 def _hypernodes(
@@ -148,7 +144,7 @@ class Process:
             platform = Platform(options, cluster, watches, insight)
         await self._keep(watches.run())
         await self._keep(check_permissions(cluster, watches))
-        await self._keep(_freeze_first_list(watches))
+        await self._keep(memory.freeze_first_list(watches))
         await self._cleanup.enter_async_context(serving(endpoints, listener))
 
         if platform:
@@ -214,6 +210,7 @@ class Process:
                 gpu_model_label=options.gpu_model_label,
             )
             scheduler = Scheduler(cluster, watches, writer, lease, settings, run_cycle)
+            lease.on_change(memory.sweep_after_term)
             endpoints.scheduler = scheduler
             endpoints.collectors.append(scheduler.collector)
             leases.append(lease)

@@ -118,6 +118,11 @@ def _summary(errors: Iterable[FieldError]) -> str:
     return "; ".join(map(str, islice(errors, _ERRORS_SHOWN)))
 
 
+@lru_cache(maxsize=1024)  # Templates that differ mostly agree on this, and then hold it once.
+def _usage(amounts: tuple[tuple[str, int], ...]) -> Resources:
+    return dict(amounts)
+
+
 @lru_cache(maxsize=64)  # Jobs come in bursts that share their templates.
 def _parse_template(encoded: bytes) -> Template:
     template = without_nulls(msgspec.json.decode(encoded))
@@ -125,7 +130,7 @@ def _parse_template(encoded: bytes) -> Template:
     spec = template["spec"]
     return Template(
         msgspec.json.encode(template),
-        quota_usage(pod),
+        _usage(tuple(quota_usage(pod).items())),
         pod.spec.priority_class_name,
         spec.get("hostname", ""),
         spec.get("subdomain", ""),

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +15,7 @@ from volcano_core.controllers.jobs.plan import Observed, plan_job
 from volcano_core.controllers.jobs.roster import Roster, Terms
 from volcano_core.objects import kinds
 from volcano_core.objects.flows import JobFlow
-from volcano_core.objects.jobs import Command, Job, JobSpec
+from volcano_core.objects.jobs import Command, Job, JobPhase, JobSpec
 from volcano_core.objects.kinds import COMMAND, JOB, Kind
 from volcano_core.objects.kubernetes import PriorityClass
 from volcano_core.objects.meta import Key, Object, ObjectMeta, OwnerReference
@@ -50,7 +50,9 @@ class JobController:
         self, cluster: Cluster, watches: Watches, writer: Writer, lease: Election, scheduler_name: str
     ) -> None:
         self._scheduler_name = scheduler_name
-        self._loop = loop = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
+        self._loop = loop = ReconcileLoop(
+            self._reconcile, self._take_over, watches, lease, self._after_writes
+        )
         self._metrics = JobMetrics()
         attachments = Attachments(cluster, writer, lease)
         self._services = Services(
@@ -88,8 +90,10 @@ class JobController:
         self._tracked.clear()
         self._waiting.clear()
         self._losses.forget()
-        oldest_first = sorted(self._jobs, key=lambda key: self._jobs[key].metadata.created)
-        return [*oldest_first, *self._commands]
+        return [*self._commands, *sorted(self._jobs, key=lambda key: _urgency(self._jobs[key]))]
+
+    def _after_writes(self, go_on: Callable[[], None]) -> None:
+        self._services.writer.submit([], Lane.URGENT, self._services.lease, done=lambda _: go_on())
 
     def _reconcile(self, key: Key, now: float) -> None:
         job = self._jobs.get(key)
@@ -190,7 +194,10 @@ class JobController:
             self._metrics.see(update.object, update.deleted)
             if update.deleted:
                 self._forget(key)
-            self._loop.wake(key)
+            if update.old:
+                self._loop.wake(key)
+            else:  # One tenant's burst must not keep another's job waiting.
+                self._loop.line_up(key, (key[0], update.object.spec.queue))
 
     def _on_pods(self, updates: list[Update[Pod]]) -> None:
         for update in updates:
@@ -257,7 +264,7 @@ class JobController:
     def _wake_waiting(self, need: Key) -> None:
         for key in self._waiting.pop(need, ()):
             self._tracked[key].executor.retry_now()  # What was refused for want of it may pass now.
-            self._loop.wake(key)
+            self._loop.line_up(key, need)
 
     def _warn(self, kind: Kind[Object], about: ObjectMeta, reason: str, message: str) -> None:
         self._send(
@@ -271,6 +278,11 @@ class JobController:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _urgency(job: Job) -> tuple[bool, float]:
+    """Those that have started go first, and then the oldest."""
+    return job.status.state.phase in ("", JobPhase.PENDING), job.metadata.created
 
 
 def _facts(pod: Pod) -> tuple[object, ...]:
