@@ -33,7 +33,7 @@ class Gateway:
         insight: Insight,
         *,
         sandbox: bool,
-        scheduler_name: str,
+        scheduler_names: tuple[str, ...],
         default_queue: str,
         gpu_model_label: str = GPU_MODEL,
         scheduler_conf: Path | None = None,
@@ -43,7 +43,7 @@ class Gateway:
         self.cluster = cluster
         self.insight = insight
         self.sandbox = sandbox
-        self.scheduler_name = scheduler_name
+        self.scheduler_names = scheduler_names
         self.default_queue = default_queue
         self.gpu_model_label = gpu_model_label
         self.scheduler_conf = scheduler_conf

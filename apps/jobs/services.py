@@ -53,11 +53,11 @@ class Gate:
             queues=self.family(queue) if queue else self.queues,
             submitter=self.access.username,
             old=old,
-            scheduler_name=gateway().scheduler_name,
+            scheduler_name=gateway().scheduler_names[0],
             default_queue=gateway().default_queue,
         )
         if seat:
-            check_job(admitted, seat.tenant.allowances, [gateway().scheduler_name])
+            check_job(admitted, seat.tenant.allowances, gateway().scheduler_names)
         return admitted
 
     def family(self, id: str) -> Mapping[str, AnyQueue]:

@@ -45,7 +45,7 @@ class World(Client):
 
     async def start(self):
         watches, writer = Watches(self.recorded), Writer(self.recorded)
-        cron_jobs, self.flows, templates = maker_controllers(watches, writer, Switch(), "volcano")
+        cron_jobs, self.flows, templates = maker_controllers(watches, writer, Switch(), ["volcano"])
         self._stack.push_async_callback(writer.close)
         for part in (watches, cron_jobs, self.flows, templates):
             await self._stack.enter_async_context(running(part.run()))

@@ -146,7 +146,7 @@ class World:
     async def _start(self):
         await ensure_defaults(self.cluster)
         watches = Watches(self.cluster)
-        options = {"sandbox": True, "scheduler_name": "volcano", "default_queue": "default"}
+        options = {"sandbox": True, "scheduler_names": ("volcano",), "default_queue": "default"}
         connect(Gateway(self.cluster, watches, self.scheduler, **options))
         self._tasks = [asyncio.create_task(watches.run()), asyncio.create_task(hints.deliver())]
         await watches.caught_up.wait()

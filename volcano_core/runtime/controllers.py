@@ -44,7 +44,7 @@ class Controllers:
             QueueController(watches, writer, lease),
             PodGroupController(watches, writer, lease, options.scheduler_names, options.default_queue),
             ColocationController(watches, writer, lease),
-            *maker_controllers(watches, writer, lease, options.scheduler_names[0]),
+            *maker_controllers(watches, writer, lease, options.scheduler_names),
         ]
         if options.sharding_configmap:
             from volcano_core.runtime.shard_controller import ShardController

@@ -46,7 +46,7 @@ class Platform:
                     watches,
                     insight,
                     sandbox=options.sandbox,
-                    scheduler_name=options.scheduler_names[0],
+                    scheduler_names=options.scheduler_names,
                     default_queue=options.default_queue,
                     gpu_model_label=options.gpu_model_label,
                     scheduler_conf=options.scheduler_conf,

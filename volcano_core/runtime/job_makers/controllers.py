@@ -1,7 +1,7 @@
 """What sets the three controllers apart."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import Metric
 from prometheus_client.core import UnknownMetricFamily
@@ -117,11 +117,11 @@ class JobTemplateController(MakerController[JobTemplate]):
 
 
 def maker_controllers(
-    watches: Watches, writer: Writer, lease: Election, scheduler_name: str
+    watches: Watches, writer: Writer, lease: Election, scheduler_names: Sequence[str]
 ) -> tuple[CronJobController, JobFlowController, JobTemplateController]:
-    backlogs, tenancy = Backlogs(watches), Tenancy(watches, scheduler_name)
+    backlogs, tenancy = Backlogs(watches), Tenancy(watches, scheduler_names)
     return (
-        CronJobController(watches, writer, lease, backlogs, tenancy, scheduler_name),
-        JobFlowController(watches, writer, lease, backlogs, tenancy, scheduler_name),
+        CronJobController(watches, writer, lease, backlogs, tenancy, scheduler_names[0]),
+        JobFlowController(watches, writer, lease, backlogs, tenancy, scheduler_names[0]),
         JobTemplateController(watches, writer, lease, backlogs, tenancy),
     )

@@ -1,5 +1,6 @@
 """Keeps the jobs of CronJobs and flows within their tenant's grant, as it is when each job is due."""
 
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -14,8 +15,8 @@ from volcano_core.runtime.watches import Update, Watches
 
 
 class Tenancy:
-    def __init__(self, watches: Watches, scheduler_name: str) -> None:
-        self._schedulers = (scheduler_name,)
+    def __init__(self, watches: Watches, scheduler_names: Collection[str]) -> None:
+        self._schedulers = scheduler_names
         self._queues: dict[str, AnyQueue] = {}
         self._held: set[Waker] = set()
         self._namespaces = watches.subscribe(NAMESPACE, lambda updates: self._wake())
