@@ -1,6 +1,7 @@
 """The one way to a cluster. Objects come back as JSON bytes; each reader decodes the fields it needs."""
 
 from collections.abc import AsyncGenerator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,6 +31,15 @@ class ClusterError(Exception):
     def transient(self) -> bool:
         """Whether the same request may succeed later."""
         return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+class Leadership(Protocol):
+    @property
+    def held(self) -> bool: ...
+
+
+# Set around `apply`: however long a write waits for its connection, it is sent only while this is held.
+sender: ContextVar[Leadership | None] = ContextVar("sender", default=None)
 
 
 def not_found(kind: Kind[Object], name: str) -> ClusterError:

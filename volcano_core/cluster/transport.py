@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from http import HTTPStatus
+from typing import Any
 
 import aiohttp
 import msgspec
@@ -10,13 +11,12 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from volcano_core.cluster.credentials import Access, Credentials
-from volcano_core.cluster.port import ClusterError
+from volcano_core.cluster.port import ClusterError, sender
 
 JSON = "application/json"
 
 _CONNECT_SECONDS = 10.0
-# Longer waits are the caller's: a write held back here must not outlast its sender's Lease.
-_THROTTLE_PATIENCE_SECONDS = 3.0
+_THROTTLE_PATIENCE_SECONDS = 3.0  # Longer waits are the caller's.
 _MAX_RETRY_AFTER_SECONDS = 60.0
 _NO_ANSWER = (aiohttp.ClientError, OSError)  # Time-outs are OSErrors.
 
@@ -49,6 +49,17 @@ def refusal(body: bytes, code: int = 0, retry_after: float = 0.0) -> ClusterErro
     return ClusterError(
         code, status.reason or phrase.replace(" ", ""), status.message or phrase, causes, retry_after
     )
+
+
+class _Connector(aiohttp.TCPConnector):
+    """The last step before each attempt at a request, after every wait."""
+
+    async def connect(self, *arguments: Any, **options: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*arguments, **options)
+        if (leadership := sender.get()) and not leadership.held:
+            connection.release()
+            raise ClusterError(0, "NotSent", "its sender's Lease ran out while it waited")
+        return connection
 
 
 class Transport:
@@ -128,7 +139,7 @@ class Transport:
 
     def _connect(self) -> aiohttp.ClientSession:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=self._connections, keepalive_timeout=60),
+            connector=_Connector(limit=self._connections, keepalive_timeout=60),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=self._timeout,
             read_bufsize=2**20,

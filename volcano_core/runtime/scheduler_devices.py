@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 
-from volcano_core.cluster.port import Cluster, Scope
+from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.cards.settings import KEY
 from volcano_core.engine.engine import Engine
@@ -62,9 +63,19 @@ class DeviceSettingsFeed:
         stored = watches.subscribe(CONFIG_MAP, changed, Scope(key[0], f"metadata.name={key[1]}"))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watches.run())
-            try:
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await watches.caught_up.wait()
-            except TimeoutError:
-                logger.warning("ConfigMap %s cannot be read yet; the built-in settings apply", "/".join(key))
+            while not watches.caught_up.is_set():
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PATIENCE_SECONDS):
+                        await watches.caught_up.wait()
+                if not watches.caught_up.is_set() and await self._is_refused(key):
+                    logger.warning("ConfigMap %s may not be read; the built-in settings apply", "/".join(key))
+                    break
             changed()
+
+    async def _is_refused(self, key: Key) -> bool:
+        """An outage is no reason to guess."""
+        try:
+            await self._cluster.find(CONFIG_MAP, Scope(key[0], f"metadata.name={key[1]}"))
+        except ClusterError as error:
+            return not error.transient
+        return False

@@ -7,9 +7,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol
 
-from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.cluster.port import Cluster, ClusterError, sender
+from volcano_core.cluster.port import Leadership as Leadership
 from volcano_core.objects.writes import Write
 
 logger = logging.getLogger(__name__)
@@ -30,11 +30,6 @@ class Lane(IntEnum):
     URGENT = 0  # On the way from a submission to a running pod.
     STATUS = 1
     EVENT = 2
-
-
-class Leadership(Protocol):
-    @property
-    def held(self) -> bool: ...
 
 
 @dataclass(slots=True)
@@ -168,6 +163,7 @@ class Writer:
             while True:
                 if not series.leadership.held:
                     return NOT_LEADING
+                sending = sender.set(series.leadership)
                 try:
                     reply = await self._cluster.apply(write)
                     break
@@ -181,6 +177,8 @@ class Writer:
                     # Whoever waits for the outcome must still hear of it.
                     logger.exception("A write could not be sent")
                     return ClusterError(400, "BadRequest", f"the write could not be sent: {error}")
+                finally:
+                    sender.reset(sending)
                 await asyncio.sleep(wait)
                 pause = min(pause * 2, _MAX_RETRY_SECONDS)
         return reply
