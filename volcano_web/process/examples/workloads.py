@@ -63,17 +63,17 @@ class Workload:
         }
 
 
-# The demands fill the H100s and the A100s, and leave some L4s for a visitor's first job.
+# The demands fill the A100s, and leave 8 H100s and 4 L4s for a visitor's first jobs.
 # `speech` holds twice the A100s that it deserves, so `retrain`, which stays within what `vision` deserves,
 # takes some back. `foundation` is more than its queue deserves, so it may evict nothing, and waits.
 WORKLOADS = (
-    Workload("pretrain", "language-pretraining", H100, (2, 3), 8, 420, 40, 8, 5.5),
-    Workload("finetune", "language-finetuning", H100, (1, 2, 4), 2, 200, 24, 5, 18),
+    Workload("pretrain", "language-pretraining", H100, (2, 3), 8, 420, 40, 8, 5),
+    Workload("finetune", "language-finetuning", H100, (1, 2, 4), 2, 200, 16, 6, 12),
     Workload("foundation", "language-pretraining", H100, (6,), 8, 240, 48, 6, 0.3, latecomer=True),
     Workload("detector", "vision-training", A100, (2,), 4, 300, 16, 6, 8),
     Workload("segment", "vision-training", A100, (2,), 4, 300, 8, 6, 3, in_one_rack=True),
     Workload("retrain", "vision-training", A100, (2,), 4, 45, 8, 2, 2, latecomer=True),
-    Workload("evaluate", "vision-evaluation", L4, (1, 2, 3), 1, 90, 7, 5, 16),
+    Workload("evaluate", "vision-evaluation", L4, (1, 2, 3), 1, 90, 6, 7, 11),
     Workload("acoustic", "speech-training", A100, (2, 4), 2, 400, 24, 8, 8),
-    Workload("transcribe", "speech-transcription", L4, (1, 2), 1, 120, 6, 7, 12),
+    Workload("transcribe", "speech-transcription", L4, (1, 2), 1, 120, 6, 10, 8),
 )
