@@ -33,6 +33,7 @@ class Arguments:
         switches: Mapping[str, bool] = MappingProxyType({}),
         in_named_policy: bool = False,
     ) -> None:
+        self.switches = switches
         self.hierarchy = switches.get("Hierarchy", False)
         self.filters = switches.get("Predicate", True)
         self.scores = switches.get("NodeOrder", True)
@@ -50,7 +51,10 @@ class Arguments:
         return self.get(name, str, default)
 
     def names(self, name: str) -> list[str]:
-        return [item.strip() for item in self.text(name).split(",") if item.strip()]
+        """A list, or text with commas."""
+        listed = isinstance(self._given.get(name), list)
+        items = self.get(name, list[str], []) if listed else self.text(name).split(",")
+        return [item.strip() for item in items if item.strip()]
 
     def label_sets(self, name: str) -> list[dict[str, str]]:
         return self.get(name, list[dict[str, str]], [])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from volcano_core.engine.binds import Step
+from volcano_core.engine.extender.messages import Sitting
 from volcano_core.engine.gangs import Gang
 from volcano_core.objects.meta import Key, ObjectMeta
 from volcano_core.objects.podgroups import PodGroupStatus
@@ -111,5 +112,6 @@ class Cycle:
     attempts: Counter[str] = field(default_factory=Counter)  # By result.
     evictions: Counter[str] = field(default_factory=Counter)  # Transactions, by action.
     admitted: list[Gang] = field(default_factory=list)
+    sitting: Sitting | None = None  # Questions for the extender.
     started: list[Gang] = field(default_factory=list)
     waits: list[float] = field(default_factory=list)  # Of each gang that started, in seconds.

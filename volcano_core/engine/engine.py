@@ -80,12 +80,21 @@ class Engine:
     def configure(self, sources: Sources) -> None:
         with self.state.ledgers.configuring():
             self.policies.load(sources)
+        extenders = self.policies.base.extenders
+        self.state.extender = extenders[0].open_desk() if extenders else None
         self.sources = sources
         self._reconfigured = True
 
     def observe_loads(self, samples: Mapping[str, NodeLoad], now: float) -> None:
         self.state.loads.replace(samples, now)
         self.state.news.signals.add(Change.LOADS)
+
+    def go_offline(self) -> None:
+        """For a preview or a replay, which tells nobody and asks nobody."""
+        self.reporting, self.state.offline = False, True
+        for gang in self.state.extender.cases if self.state.extender else ():
+            self.state.stir(gang)
+        self.state.news.signals.add(Change.EXTENDER)
 
     def pod_write_failed(self, uid: str, message: str, now: float) -> None:
         """The pod keeps its assumed place a little longer, in case the write did happen after all."""
@@ -126,7 +135,8 @@ class Engine:
         statuses_due = self.queue_statuses.due if self.reporting else math.inf
         due = (self._timers.next, self._failed_writes.next, statuses_due, self.fair_shares.due)
         watchdog = self._watchdog if self.dispatch.waitlists.of else math.inf
-        return min(*due, self.state.retries.due, self._reserver.due, self._shuffle.due, watchdog)
+        asking = self.state.extender.due if self.state.extender else math.inf
+        return min(*due, asking, self.state.retries.due, self._reserver.due, self._shuffle.due, watchdog)
 
     def cycle(self, now: float) -> Cycle:
         cycle, started = Cycle(self._early), self._stopwatch()
@@ -154,6 +164,7 @@ class Engine:
             cycle.decisions += self.queue_statuses.allocations()
         cycle.decisions += self.fair_shares.saves()
         evict.prepare(self.state, self.policies)
+        cycle.sitting = self.state.extender.sitting() if self.state.extender else None
         return cycle
 
     def catch_up(self, now: float) -> None:
@@ -184,6 +195,8 @@ class Engine:
         )
         state.holdings.note(news.changed)
         self._reserver.follow(news)
+        if state.extender:
+            state.extender.follow(news)
         news.signals.update(state.retries.signals(news, now))
         self.fair_shares.record(news.accounts)
         self.queue_statuses.changed(each for queue, _ in news.accounts for each in queue.path)

@@ -9,6 +9,7 @@ from volcano_core.engine.configuration import PREEMPTING, RECLAIMING, Action, Co
 from volcano_core.engine.gangs import STAYING, Gang, Task, charges
 from volcano_core.engine.loads import MetricsSource
 from volcano_core.engine.nodes import When
+from volcano_core.engine.plugins.extender import Extender
 from volcano_core.engine.plugins.fairshare import FairShare
 from volcano_core.engine.plugins.installed import Installed
 from volcano_core.engine.plugins.ordering import GangPlugin, Priority
@@ -93,6 +94,9 @@ class Policy:
         self.node_filters: list[Any] = _serving(plugins, stages.FiltersNodes, "Predicate")
         self.queue_filters: list[Any] = _serving(plugins, stages.FiltersForQueue, "Predicate")
         self.task_filters: list[Any] = _serving(plugins, stages.FiltersForTask, "Predicate")
+        self.extenders: list[Extender] = [] if base else _serving(plugins, Extender)
+        if len(self.extenders) > 1:
+            self.problems.append("plugin extender: only the first counts")
         self.installed: list[Installed] = _serving(plugins, Installed)
         self.siting = siting.Siting(
             state,

@@ -18,6 +18,7 @@ class Change(Enum):
     ROOM = auto()  # A node now has room for a refused pod.
     ANY_ROOM = auto()  # A pod left some node.
     USE = auto()  # What some queue's jobs hold has grown or shrunk.
+    EXTENDER = auto()  # It can take further questions.
     ALONE = auto()  # Never sent. The answer says nothing about gangs that look alike.
     QUOTAS = auto()  # A queue's definition, or the cluster's size.
     NAMESPACES = auto()  # The labels of one, where some pod selects by them.

@@ -32,7 +32,9 @@ _PODS_APPEAR_SECONDS = 120.0
 _TURN_SECONDS = 24 * 3600.0  # How long a reservation with no end in sight keeps its place from other gangs.
 _STRIDE_SECONDS = 0.1  # A pause lasts at least this long, so that each cycle does several small reviews.
 _PER_REVIEW = 3e-5  # In seconds.
-_NOT_ABOUT_ROOM = frozenset(["queue", "podgroup", "limits", "fifo", "resourcequota", "fairshare", "gate"])
+_NOT_ABOUT_ROOM = frozenset(
+    ["queue", "podgroup", "limits", "fifo", "resourcequota", "fairshare", "gate", "extender"]
+)
 
 
 @dataclass(slots=True)

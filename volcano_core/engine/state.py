@@ -40,6 +40,7 @@ from volcano_core.quota.shares import dominant_share
 from volcano_core.quota.tree import QuotaQueue, QuotaTree
 
 if TYPE_CHECKING:
+    from volcano_core.engine.extender.desk import Desk
     from volcano_core.engine.shards import Shards
 
 _ON_NODE = ALLOCATED | LEAVING
@@ -104,6 +105,8 @@ class State:
         self.observers: list[Callable[[Task, NodeState, int], None]] = []
         self.leaving_observers: list[Callable[[Task, int], None]] = []  # Likewise, of `leaving`.
         self.collector: Gang | None = None  # The overdue gang that was last allowed to collect room.
+        self.extender: Desk | None = None
+        self.offline = False  # In a preview or a replay. An extender is then taken to agree.
         self.news = News()
 
     def node(self, name: str) -> NodeState:

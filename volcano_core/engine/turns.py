@@ -8,6 +8,7 @@ from volcano_core.engine.actions.enqueue import enqueue
 from volcano_core.engine.bookings import ADMITTED_JOBS, RUNNING_JOBS
 from volcano_core.engine.decisions import Cycle, EvictPod
 from volcano_core.engine.dispatch import Dispatch
+from volcano_core.engine.extender import consent
 from volcano_core.engine.gangs import Gang
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.rejections import Change, Refusal, Rejection
@@ -36,6 +37,8 @@ class Turns:
             self._dispatch.judge(gang)
             if gang.hopeless and not refusal.shapes:
                 refusal = self._with_nodes_reasons(gang, queue, refusal)
+        if state.extender:
+            refusal = consent.after_turn(state.extender, gang, refusal)
         self._dispatch.settle(gang, queue, refusal)
         state.book(gang)
         state.news.changed[gang] = None

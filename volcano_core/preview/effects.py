@@ -73,7 +73,7 @@ def _outcome(rehearsal: Rehearsal, with_shares: bool) -> Effect:
     for gang, moves in rehearsal.moves.items():
         # A pod that only takes the place of one that was evicted is no gain.
         if gained := [task for name, task in moves.bound.items() if name not in moves.evicted]:
-            note = _UNMADE_CLAIMS if gang.key in rehearsal.lacking_claims else ""
+            note = _proviso(rehearsal, gang)
             effect.starting.append(_job(gang, gained, moves.started and not moves.evicted, note))
         if moves.evicted:
             again = "; it starts again at once" if moves.stopped and gang.started else ""
@@ -84,6 +84,14 @@ def _outcome(rehearsal: Rehearsal, with_shares: bool) -> Effect:
             for each in insight.report(rehearsal.engine).queues
         ]
     return effect
+
+
+def _proviso(rehearsal: Rehearsal, gang: Gang) -> str:
+    """What a start depends on that a preview cannot find out."""
+    if gang.key in rehearsal.lacking_claims:
+        return _UNMADE_CLAIMS
+    extender = rehearsal.engine.state.extender
+    return "if the scheduler's extender agrees" if extender and extender.concerns(gang) else ""
 
 
 def _job(gang: Gang, tasks: list[Task], whole: bool, note: str) -> MovedJob:
@@ -107,10 +115,8 @@ def _moved(without: list[MovedShare], found: list[MovedShare]) -> Iterator[Moved
 def _forecast(rehearsal: Rehearsal, job: Job, evicted: int, brief: bool) -> Forecast:
     key = (job.metadata.namespace, job.group_name)
     if rehearsal.engine.state.gangs[key].started:
-        if key in rehearsal.lacking_claims:
-            return Forecast(
-                "unknown", Explanation(f"It would start now, {_UNMADE_CLAIMS}.", [], None), evicted
-            )
+        if proviso := _proviso(rehearsal, rehearsal.engine.state.gangs[key]):
+            return Forecast("unknown", Explanation(f"It would start now, {proviso}.", [], None), evicted)
         return Forecast("starts", Explanation("It would start now.", [], None), evicted)
     explanation = insight.explain(rehearsal.engine, key, brief=brief)
     if explanation and explanation.reasons and rehearsal.complete:

@@ -37,7 +37,7 @@ class Rehearsal:
         self.complete = True
         self._state = engine.state
         self._out_of_time = out_of_time
-        engine.reporting = False
+        engine.go_offline()
 
     def finish_what_is_under_way(self) -> None:
         state = self._state

@@ -34,6 +34,7 @@ from volcano_core.runtime.previews import Previews
 from volcano_core.runtime.scheduler_binds import Lookout
 from volcano_core.runtime.scheduler_claims import ClaimsInDoubt
 from volcano_core.runtime.scheduler_devices import DeviceSettingsFeed
+from volcano_core.runtime.scheduler_extender import ExtenderFeed
 from volcano_core.runtime.scheduler_fence import Fence
 from volcano_core.runtime.scheduler_loads import LoadFeed
 from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
@@ -98,6 +99,7 @@ class Scheduler:
         self.collector = SchedulerMetrics(self._gauges)
         self._services = OutsideServices(lease)
         self._lookout = Lookout(cluster)
+        self._extender = ExtenderFeed(cluster, self._services, self._tell)
         self._previews = Previews(self._ask)
         self._device_settings = DeviceSettingsFeed(cluster, self._tell)
         self._applier = self._begin_term(None)  # Replaced with the engine, on its thread.
@@ -136,6 +138,7 @@ class Scheduler:
                     self._running = False
         finally:
             self._device_settings.stop()
+            self._extender.stop()
             self._loads.stop()
 
     def cycle(self) -> None:
@@ -146,6 +149,8 @@ class Scheduler:
             cycle.decisions = [each for each in cycle.decisions if not isinstance(each, shared)]
         if cycle.decisions:
             self._loop.call_soon_threadsafe(self._applier.apply, cycle.decisions)
+        if cycle.sitting:
+            self._extender.hold(cycle.sitting)
         self.collector.cycle_ended(cycle, time.perf_counter() - started, now)
 
     async def report(self) -> Report | None:
@@ -304,6 +309,7 @@ class Scheduler:
             return None
         engine = self._engine
         self._loads.follow(engine, self._loop)
+        self._extender.follow(engine.state.extender if self._leading else None, self._loop)
         informed = self._device_settings.is_ready(engine, self._loop)
         if engine.state.shards and not engine.state.shards.known:
             informed = False

@@ -27,6 +27,7 @@ from volcano_core.simulation.workload import Scenario, SimulationError, Workload
 Progress = Callable[[float], object]  # Is told the part that is done, from 0 to 1. Raising stops the replay.
 
 _EPOCH = 1_700_000_000.0
+_NO_EXTENDER = "configuration: plugin extender is not called in a simulation, and is taken to agree"
 _PROGRESS_STEPS = 200
 _ASKED_AFTER_SECONDS = 60.0
 _ASKED_PER_SIZE = 50  # An estimate costs a trial placement, so only a sample of jobs is asked.
@@ -52,13 +53,14 @@ def simulate(
             engine.observe(thing)
         outcomes = _Replay(engine, workload, report).run()
         report(1)
-        results.append(summarise(scenario.name, workload, outcomes, engine.policies.problems))
+        problems = engine.policies.problems + ([_NO_EXTENDER] if engine.state.extender else [])
+        results.append(summarise(scenario.name, workload, outcomes, problems))
     return results
 
 
 def _engine(scenario: Scenario) -> Engine:
     engine = Engine()
-    engine.reporting = False
+    engine.go_offline()
     engine.configure(Sources(scenario.configuration, scenario.policies))
     if broken := [problem for problem in engine.policies.problems if "not loaded" in problem]:
         raise SimulationError(f"{scenario.name}: {broken[0]}")

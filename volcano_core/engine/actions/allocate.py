@@ -9,6 +9,7 @@ from itertools import islice, tee
 from volcano_core.engine.actions.evict import make_room, yielding
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.decisions import Decision, OpenGate
+from volcano_core.engine.extender import consent
 from volcano_core.engine.gangs import Gang, Status, Task, charges
 from volcano_core.engine.minimums import minimal_sets
 from volcano_core.engine.nodes import NodeState, When
@@ -61,7 +62,10 @@ class Allocation:
         gang = self._gang
         # Asked first, since a large gang comes here after each pod that is created.
         ordered = self._candidates() if len(gang.waiting) >= gang.missing else []
-        refusal = self._claim(minimal_sets(self._state, self._ranker, gang, ordered), gang.waiting.values())
+        choices = minimal_sets(self._state, self._ranker, gang, ordered)
+        if self._state.extender:
+            choices = consent.widened(self._state.extender, gang, choices, ordered)
+        refusal = self._claim(choices, gang.waiting.values())
         if refusal and len(ordered) > 1 and (refusal.shapes or len(ordered) > gang.missing):
             return self._waking_for_any(ordered, refusal)
         return refusal
@@ -159,8 +163,8 @@ class Allocation:
         first: Refusal | None = None
         for tasks in now:
             refusal = self._over_quota(tasks, When.NOW) or self._open_gates(tasks)
-            refusal = refusal or placer.place(tasks, When.NOW, held)
-            if refusal is None or refusal.rejections == (_UNGATING,):
+            refusal = refusal or self._place_now(placer, tasks, held)
+            if refusal is None or refusal.rejections == (_UNGATING,) or consent.is_final(refusal):
                 return refusal
             silent = (replace(rejection, reason="") for rejection in refusal.rejections)
             first = replace(first, rejections=(*first.rejections, *silent)) if first else refusal
@@ -188,6 +192,11 @@ class Allocation:
         if feasible:
             more += self._collect_room(placer, feasible[0])
         return replace(first, rejections=merged([*first.rejections, *more]))
+
+    def _place_now(self, placer: Placer, tasks: Sequence[Task], held: Held) -> Refusal | None:
+        if self._state.extender:
+            return consent.to_place(self._state.extender, placer, self._gang, tasks, held)
+        return placer.place(tasks, When.NOW, held)
 
     def _over_quota(self, tasks: Sequence[Task], when: When) -> Refusal | None:
         rejection = self._policy.quota_rejection(self._gang, tasks, when)

@@ -5,6 +5,8 @@ from functools import partial
 
 from volcano_core.engine.actions.entitlements import ByPriority, update_holdings
 from volcano_core.engine.configuration import Action
+from volcano_core.engine.extender import consent
+from volcano_core.engine.extender.settings import Hook
 from volcano_core.engine.gangs import Gang
 from volcano_core.engine.plugins.admission import Overcommit
 from volcano_core.engine.policies import Policies
@@ -25,7 +27,11 @@ def enqueue(state: State, policies: Policies, gang: Gang, queue: QuotaQueue) -> 
             rejection := policy.reservations.quota_rejection(gang, gang.min_resources)
         ):
             return Refusal((rejection,))
+        if state.extender and (rejection := consent.to_admit(state.extender, gang)):
+            return Refusal((rejection,))
     gang.phase = GroupPhase.INQUEUE
+    if state.extender and Action.ENQUEUE in policy.actions:
+        state.extender.notify(Hook.ENQUEUED, gang)
     for tracker in policy.trackers:
         tracker.admitted(gang)
     return None

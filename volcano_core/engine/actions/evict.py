@@ -8,6 +8,7 @@ from volcano_core.engine.actions.entitlements import ByPriority, ByQuota, Entitl
 from volcano_core.engine.actions.victims import VictimSearch
 from volcano_core.engine.configuration import PREEMPTING, Action
 from volcano_core.engine.decisions import EvictPod
+from volcano_core.engine.extender import consent
 from volcano_core.engine.gangs import Gang, Task, charges
 from volcano_core.engine.placement import Placer
 from volcano_core.engine.policies import Policies
@@ -44,6 +45,8 @@ def make_room(
     unentitled: list[Resources] = []
     failed: list[tuple[Action, VictimSearch]] = []
     searching = DomainVictimSearch if isinstance(placer, DomainPlacer) else VictimSearch
+    desk, start = state.extender, placer.transaction.mark()
+    spared = consent.spared(desk, gang) if desk else None
     for action in actions:
         for gpu_model, need in _needs(state, tasks):
             if action not in PREEMPTING and not state.quota.may_claim(queue, need):
@@ -58,7 +61,15 @@ def make_room(
             claim = Claim(state, policy, placer, gang, tasks, gpu_model)
             search = searching(state, policies, placer, claim, entitlement, policy.whole_gangs[action])
             with policy.quota.any_gpu_model() if gpu_model and policy.quota else nullcontext():
-                victims = search.run(state.retries.protected[action in PREEMPTING])
+                protected = state.retries.protected[action in PREEMPTING]
+                victims = search.run(protected | spared if spared else protected)
+            if (
+                victims
+                and desk
+                and (wait := consent.to_evict(desk, placer.ranker, gang, tasks, victims, action))
+            ):
+                placer.transaction.undo(start)
+                return [], [wait]
             if victims:
                 if action not in PREEMPTING:
                     gang.victims += [task.uid for task in victims]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.configuration import PluginEntry
 from volcano_core.engine.plugins import admission, devices, installed, ordering, packing, protection, quota
+from volcano_core.engine.plugins.extender import Extender
 from volcano_core.engine.plugins.fairshare import FairShare
 from volcano_core.engine.plugins.group_affinity import GroupTopologyAffinity
 from volcano_core.engine.plugins.network_topology import NetworkTopologyAware
@@ -25,6 +26,7 @@ _PLUGINS: list[type[Plugin]] = [
     admission.ResourceQuotas,
     devices.DeviceShare,
     devices.NumaAware,
+    Extender,
     FairShare,
     GroupTopologyAffinity,
     NetworkTopologyAware,
@@ -51,7 +53,6 @@ _PLUGINS: list[type[Plugin]] = [
     Usage,
 ]
 _BY_NAME = {plugin.name: plugin for plugin in _PLUGINS}
-_UNSUPPORTED = ("extender",)
 
 _SWITCHES = (
     "JobOrder", "TaskOrder", "QueueOrder", "JobReady", "JobEnqueued", "Predicate", "NodeOrder", "Preemptable",
@@ -91,7 +92,7 @@ def _build(entry: PluginEntry, state: State, in_named_policy: bool) -> tuple[Plu
     name, hierarchy = entry.name, entry.switches.get("Hierarchy", False)
     kind, problems = _BY_NAME.get(name) or installed.find(name), list(_switch_problems(entry))
     if kind is None:
-        return None, [f"plugin {name} is not supported" if name in _UNSUPPORTED else f"unknown plugin {name}"]
+        return None, [f"unknown plugin {name}"]
     if in_named_policy and kind.cluster_wide:
         return None, [f"plugin {name} counts only in the global configuration"]
     if kind is ordering.Drf and hierarchy:
@@ -107,6 +108,8 @@ def _build(entry: PluginEntry, state: State, in_named_policy: bool) -> tuple[Plu
 
 def _switch_problems(entry: PluginEntry) -> Iterator[str]:
     for switch, on in entry.switches.items():
+        if (entry.name, switch) == (Extender.name, "Overused"):
+            continue
         if switch not in _SWITCHES + _FIXED_SWITCHES:
             yield f"unknown key enable{switch}"
         elif (switch, on) in _IDLE_SWITCHES.get(entry.name, ()) or (switch in _FIXED_SWITCHES and not on):

@@ -1,0 +1,1 @@
+"""Calls an HTTP extender, by Volcano's protocol. Imported only where one is configured."""
