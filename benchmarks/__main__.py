@@ -23,10 +23,12 @@ from benchmarks.workloads import (
     dra,
     eviction,
     fabric,
+    failover,
     foresight,
     jobs,
     large_job,
     previews,
+    soak,
     submissions,
     tree,
     webhooks,
@@ -60,6 +62,8 @@ BENCHMARKS = {
     "console": console.console,
     "cold-start": cold_start.first_bind,
     "deep-queue": deep_queue.depths,
+    "failover": failover.handovers,
+    "soak": soak.steady,
 }
 
 

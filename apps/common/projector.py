@@ -16,6 +16,7 @@ from volcano_core.cluster.envelopes import read_identity
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
+from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.watches import Update, Watches
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Projector:
         self._cluster = cluster
         self._watches = watches
         self._pending: dict[Kind[Object], dict[str, Update[Any]]] = {kind: {} for kind in kinds}
+        show_backlog(self, lambda it: {"projector": sum(map(len, it._pending.values()))})
         self._existing = {kind: watches.subscribe(kind, partial(self._note, kind)) for kind in kinds}
         self._changed = asyncio.Event()
         self.caught_up = asyncio.Event()  # Set once the first lists are in the database.

@@ -18,6 +18,7 @@ from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import JOB, POD
 from volcano_core.objects.pod_reports import PodReport
 from volcano_core.objects.pods import Pod
+from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.watches import Update, Watches
 
 logger = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class Recorder:
         self._captures: set[asyncio.Task[None]] = set()
         self._log_slots = asyncio.Semaphore(_LOGS_AT_ONCE)
         self._changed = asyncio.Event()
+        show_backlog(self, lambda it: {"history": len(it._pending) + len(it._captures)})
 
     def _note_jobs(self, updates: list[Update[Job]]) -> None:
         for update in updates:

@@ -18,6 +18,7 @@ from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, RESOURCE_CLAIM
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import QuantityError
+from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.watches import Update, Watches
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Accountant:
         self._nodes = watches.subscribe(NODE)
         self._claims = watches.subscribe(RESOURCE_CLAIM)
         self._pending: dict[str, Sighting] = {}
+        show_backlog(self, lambda it: {"accounts": len(it._pending)})
         self._changed = asyncio.Event()
 
     def _note(self, updates: list[Update[Pod]]) -> None:

@@ -24,7 +24,7 @@ async def delays(url: str, tokens: Sequence[str], kubectl: Callable[[int], objec
             await stack.enter_async_context(session.ws_connect("/ws/v1/live/", headers=each, compress=15))
             for each in headers
         ]
-        await asyncio.gather(*(_told(socket, 1) for socket in sockets))
+        await asyncio.gather(*(told(socket, 1) for socket in sockets))
 
         async def rest(weight: int) -> None:
             body = {"spec": {"weight": weight}}
@@ -40,12 +40,12 @@ async def delays(url: str, tokens: Sequence[str], kubectl: Callable[[int], objec
         for weight, way in enumerate([*ways] * _CHANGES, 2):
             await asyncio.sleep(pauses.uniform(0.5, 1.5))
             started = time.perf_counter()
-            await asyncio.gather(ways[way](weight), *(_told(socket, weight) for socket in sockets))
+            await asyncio.gather(ways[way](weight), *(told(socket, weight) for socket in sockets))
             found[way].append((time.perf_counter() - started) * 1000)
     return found
 
 
-async def _told(socket: aiohttp.ClientWebSocketResponse, weight: int) -> None:
+async def told(socket: aiohttp.ClientWebSocketResponse, weight: int) -> None:
     while True:
         message = msgspec.json.decode(await socket.receive_str(timeout=60))
         rows = message.get("changed", message.get("results")) if message["type"] == "quotas" else ()

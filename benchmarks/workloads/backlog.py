@@ -27,7 +27,7 @@ _PROBES = 31
 _PROBING_SECONDS = 60  # A slow contender gets fewer probes.
 _PROBE_PODS = 4
 # No GPU: upstream admits the hopeless jobs until they fill the queue's GPUs, and would then never admit it.
-_PROBE_POD = manifests.pod_spec(manifests.resources(100, 256))
+PROBE_POD = manifests.pod_spec(manifests.resources(100, 256))
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ def probe_jobs(trial: Trial, count: int, prefix: str, submit: Callable[[Manifest
     milliseconds: list[float] = []
     while len(milliseconds) < count and (time.time() < deadline or len(milliseconds) < 3):
         time.sleep(pauses.uniform(0.1, 1.1))  # Falls anywhere in a one-second scheduling period.
-        job = manifests.job(f"{prefix}-{len(milliseconds)}", _PROBE_PODS, _PROBE_POD)
+        job = manifests.job(f"{prefix}-{len(milliseconds)}", _PROBE_PODS, PROBE_POD)
         expected, submitted = observer.bound() + _PROBE_PODS, time.time()
         submit(job)
         binds = trial.wait_for_binds(expected)

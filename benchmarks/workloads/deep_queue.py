@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from benchmarks import manifests
-from benchmarks.client import create
+from benchmarks.client import collection, create
 from benchmarks.contenders import Contender, Setup
 from benchmarks.copies import MARK, Copies
 from benchmarks.observer import Observer
@@ -20,10 +20,10 @@ from benchmarks.trial import Run, Trial, TrialError
 from benchmarks.workloads.backlog import check_none_ran, digest_backlog, full_queue, probe_jobs, stuck_job
 from tests.support.product import Product
 from volcano_core.cluster.control_plane import ControlPlane
-from volcano_core.objects.kinds import POD_GROUP
+from volcano_core.objects.kinds import JOB, POD_GROUP
 from volcano_core.objects.meta import Manifest
 
-ORIGINALS = 100
+_ORIGINALS = 100
 _NODES = 1_000
 _COPIES = (100, 300, 1_000)
 _UNSEEN_COPIES = 300
@@ -51,7 +51,7 @@ def depths(run: Run) -> Report:
     nodes = max(2, run.scaled(_NODES))
 
     def measure(copies: int, *, settled: bool) -> list[_Depth]:
-        each = partial(_measure, run, copies * ORIGINALS, settled)
+        each = partial(_measure, run, copies * _ORIGINALS, settled)
         return [*run.compare(_backlog(nodes, copies, settled), each, Setup(), [Contender.PRODUCT]).values()]
 
     sizes = [run.scaled(copies) for copies in _COPIES]
@@ -59,7 +59,7 @@ def depths(run: Run) -> Report:
     unseen = measure(run.scaled(_UNSEEN_COPIES), settled=False)
     slopes = _kilobytes_a_job(known)
     whole = len(known) == len(sizes)
-    deepest = sizes[-1] * ORIGINALS
+    deepest = sizes[-1] * _ORIGINALS
     return Report(
         f"A four-pod Job behind up to {deepest:,} jobs that cannot run, on {nodes:,} nodes",
         ("Waiting", "Launch to first bind, s", "Median, ms", "Worst", "Peak MB", "kB for each further job"),
@@ -82,7 +82,7 @@ def depths(run: Run) -> Report:
 
 def waiting_jobs() -> list[Manifest]:
     """To be multiplied by `Copies`. As in a sweep, no two have the same command."""
-    jobs = [stuck_job(index) for index in range(ORIGINALS)]
+    jobs = [stuck_job(index) for index in range(_ORIGINALS)]
     for job in jobs:
         name = job["metadata"]["name"] = f"{MARK}-{job['metadata']['name']}"
         job["spec"]["tasks"][0]["template"]["spec"]["containers"][0]["command"] = ["train", f"--run={name}"]
@@ -95,8 +95,10 @@ def settle(control_plane: ControlPlane) -> None:
         Product("--kubeconfig", control_plane.kubeconfig, "--components", "scheduler,controllers"),
         closing(Observer(control_plane, Path("/dev/null"))) as observer,
     ):
+        groups = control_plane.request("GET", collection(POD_GROUP))["items"]
+        expected = observer.stored(JOB) + sum("ownerReferences" not in each["metadata"] for each in groups)
         if not (
-            observer.wait(lambda: observer.stored(POD_GROUP) > ORIGINALS, 300)
+            observer.wait(lambda: observer.stored(POD_GROUP) >= expected, 300)
             and observer.wait_until_quiet(300)
         ):
             raise TrialError("the backlog did not settle")
@@ -104,7 +106,7 @@ def settle(control_plane: ControlPlane) -> None:
 
 def _backlog(nodes: int, copies: int, settled: bool) -> Path:
     objects = [*manifests.cluster(nodes), *full_queue(), *waiting_jobs()]
-    name = f"{'deep' if settled else 'unseen'}-queue-{copies * ORIGINALS}"
+    name = f"{'deep' if settled else 'unseen'}-queue-{copies * _ORIGINALS}"
     return snapshot(name, objects, Copies(copies, settle if settled else None))
 
 

@@ -20,7 +20,8 @@ class Intake(Generic[K]):
         self._lines: OrderedDict[Hashable, deque[K]] = OrderedDict()
         self._allowance = _AT_ONCE
 
-    def __len__(self) -> int:
+    @property
+    def waiting(self) -> int:
         return sum(map(len, self._lines.values()))
 
     @property

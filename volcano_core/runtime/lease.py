@@ -80,7 +80,7 @@ class Lease:
                 except ClusterError as error:
                     if error.status != 409:  # Another was quicker.
                         logger.warning("Cannot take or renew Lease %s: %s", self.name, error)
-                await asyncio.sleep(self._seconds / (5 if self._ours else 15))
+                await asyncio.sleep(self._seconds / (5 if self._ours else 30))
         finally:
             self._hold_until(0.0)
             with suppress(ClusterError, TimeoutError):

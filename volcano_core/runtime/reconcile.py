@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, Protocol, TypeVar
 
+from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.intake import Intake, Pace
 from volcano_core.runtime.watches import Watches
 
@@ -61,6 +62,7 @@ class ReconcileLoop(Generic[K]):
         self._intake: Intake[K] = Intake(pace, self._woken.set)
         self._leading = False
         lease.on_change(self._on_election)
+        show_backlog(self, lambda it: {"reconciles": len(it._marked) + it._intake.waiting})
 
     def wake(self, key: K) -> None:
         if self._leading:

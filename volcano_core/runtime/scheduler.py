@@ -26,6 +26,7 @@ from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.questions import Answer, Question, WhatIf, WhomOutagesHit, WindowsOfGroup
+from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.engine_thread import STEP_SECONDS, EngineThread
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.outside_services import OutsideServices
@@ -90,6 +91,7 @@ class Scheduler:
         self._run_cycle = run_cycle or self.cycle
         self._engine = self._new_engine()
         self._inbox: deque[Callable[[Engine], object]] = deque()
+        show_backlog(self, lambda it: {"engine messages": len(it._inbox)})
         self._thread = thread or EngineThread()
         self._running = False
         self._leading = self._restoring = self._fenced = False  # As the engine's thread knows it.

@@ -11,6 +11,7 @@ from enum import IntEnum
 from volcano_core.cluster.port import Cluster, ClusterError, sender
 from volcano_core.cluster.port import Leadership as Leadership
 from volcano_core.objects.writes import Write
+from volcano_core.runtime.backlogs import show_backlog
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class Writer:
         self._saturated_until = 0.0
         self._recheck: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[None]] = set()
+        show_backlog(self, lambda it: {f"{lane.name.lower()} writes": len(it._lanes[lane]) for lane in Lane})
 
     def submit(
         self,

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from apps.scheduling.insight import ASK_PATH, EXPLAIN_PATH, REPORT_PATH, insight_token
 from volcano_core.objects.questions import AnyQuestion
+from volcano_core.runtime.backlogs import Backlogs
 from volcano_core.runtime.insight import Insight
 from volcano_web import environment
 
@@ -34,7 +35,7 @@ class Endpoints:
         self.serves_web = serves_web
         self.ready = False
         self.scheduler: Insight | None = None
-        self.collectors: list[Collector] = [REGISTRY]
+        self.collectors: list[Collector] = [REGISTRY, Backlogs()]
         self.web: Application | None = None
         self.is_administrator: Callable[[str], Awaitable[bool]] | None = None  # Judges an API token.
 
