@@ -83,7 +83,8 @@ class Tree:
         if self.driver == "cgroupfs":
             pod, names = f"{parent}/pod{uid}", ids
         else:
-            pod = f"{parent}/{parent.rpartition('/')[2].removesuffix('.slice')}-pod{uid.replace('-', '_')}.slice"
+            prefix = parent.rpartition("/")[2].removesuffix(".slice")
+            pod = f"{parent}/{prefix}-pod{uid.replace('-', '_')}.slice"
             names = [f"cri-containerd-{each}.scope" for each in ids]
         return [self.make(folder) for folder in (pod, *(f"{pod}/{name}" for name in names))]
 

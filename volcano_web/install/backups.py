@@ -63,7 +63,10 @@ def _written(name: str) -> Iterator[IO[bytes]]:
     if name == "-":
         yield sys.stdout.buffer
         return
-    with tempfile.TemporaryDirectory(dir=Path(name).absolute().parent) as folder:
+    parent = Path(name).absolute().parent
+    if Path(name).is_dir() or not os.access(parent, os.W_OK):
+        raise BackupError(f"{name} must be a file in a folder that this user can write")
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
             yield draft
             draft.flush()

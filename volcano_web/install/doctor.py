@@ -96,7 +96,12 @@ def _database() -> Finding:
     from django.db import Error, connection
     from django.db.migrations.executor import MigrationExecutor
 
-    django.setup()
+    try:
+        django.setup()
+    except OSError as error:
+        return Finding(
+            "problem", str(error), "Set VOLCANO_WEB_DATA_DIR to a folder that this user can write."
+        )
     if connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
         return Finding("skipped", "There is none yet.", "`volcano-web up` makes one, if it needs one.")
     connection.settings_dict["OPTIONS"].pop("pool", None)  # A pool hides the cause behind its own timeout.

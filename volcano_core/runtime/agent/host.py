@@ -51,7 +51,7 @@ class Host:
     def quotas(self, pod: Pod) -> Quotas:
         """Empty if the pod has no cgroup."""
         folder, found = self.layout.pod_folder(pod), {}
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             with os.scandir(self._path(folder, self.layout.quota_file).parent) as entries:
                 children = sorted(f"{folder}/{each.name}" for each in entries if each.is_dir())
             for each in (folder, *children):

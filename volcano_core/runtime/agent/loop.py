@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
@@ -45,6 +46,7 @@ class Agent:
         self._unmeasured: list[Problem] = []
         self._reported: set[Problem] = set()
         self._news = asyncio.Event()
+        self._files = ThreadPoolExecutor(1)  # Lowering a memory limit blocks until the kernel has reclaimed.
         self._watches = Watches(cluster)
         subscribe = self._watches.subscribe
         self._nodes = subscribe(NODE, self._note, Scope(field_selector=f"metadata.name={node}"))
@@ -59,7 +61,8 @@ class Agent:
                 logger.info("Looking after node %s, on %s", self._name, self._host.layout)
                 await self._work()
         finally:
-            self._host.release_cap()
+            self._files.submit(self._host.release_cap)  # After any write that is under way.
+            self._files.shutdown()
 
     def _note(self, _: object) -> None:
         self._news.set()
@@ -94,8 +97,7 @@ class Agent:
                 )
             plan = plan_node(node, pods, policy, usage, self._history)
             self._history = plan.history
-        # Lowering a memory limit blocks until the kernel has reclaimed the difference.
-        problems += await asyncio.to_thread(self._write_cgroups, pods, policy)
+        problems += await asyncio.wrap_future(self._files.submit(self._write_cgroups, pods, policy))
         if plan:
             for patch in plan.patches:
                 await self._send(patch)
