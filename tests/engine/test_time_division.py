@@ -5,10 +5,16 @@ from datetime import datetime
 
 import pytest
 
+from tests.engine.test_previews import previewed
+from tests.engine.test_usage import measure, monitored, rescheduling
 from tests.engine.world import World, configuration
 from volcano_core.engine.decisions import PREEMPTION, EvictPod
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.names import BUDGETS, COOLDOWN_TIME, PREEMPTABLE, REVOCABLE_ZONE
+from volcano_core.objects.quantities import GPU
+from volcano_core.objects.queues import GLOBAL_POLICY
+from volcano_core.simulation.replay import simulate
+from volcano_core.simulation.workload import Scenario, TraceJob, Workload, uniform_nodes
 
 REVOCABLE = {REVOCABLE_ZONE: "*"}
 FIRM = {PREEMPTABLE: "false"}
@@ -182,3 +188,22 @@ def test_a_jobs_annotation_counts_before_it_has_pods():
     job = world.create(Job, "job", "default", annotations=REVOCABLE, spec=spec)
     [template] = world.engine.state.templates["default", job.group_name]
     assert template.shape.constraints.revocable
+
+
+def test_previews_and_replays_work_with_these_plugins():
+    tdm = {"name": "tdm", "arguments": {"tdm.revocable-zone.night": "22:00-06:00"}}
+    text = monitored("enqueue, allocate, shuffle", "gang", "usage", tdm, rescheduling())
+    world = lending("12:00")
+    world.configure(text)
+    world.node("own")
+    world.job("job")
+    measure(world, own=90)
+    world.run()
+    effect = previewed(world, policies={GLOBAL_POLICY: text.replace('"usage"', '"priority"')})
+    assert (world.bound(), [each.name for each in effect.starting]) == (0, ["job"])
+
+    workload = Workload(
+        [TraceJob("job", at, HOUR * 9, {GPU: 4}) for at in (0, 1)], uniform_nodes(1, {GPU: 4})
+    )
+    [result] = simulate(workload, [Scenario("timed", text.encode())])
+    assert (result.unfinished, result.makespan, result.configuration_problems) == (0, HOUR * 18, [])
