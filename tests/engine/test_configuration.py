@@ -44,12 +44,9 @@ def test_the_built_in_configuration_and_policies_have_no_problem():
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="Volcano's sample configurations are not there")
-def test_volcanos_samples_load():
+def test_volcanos_samples_load_with_nothing_ignored():
     found = {path.name: loaded(path.read_bytes()).problems for path in SAMPLES.iterdir()}
-    assert found["default.conf"] == []
-    assert [
-        p for each in found.values() for p in each if not p.endswith(("no effect", "not supported"))
-    ] == []
+    assert found and found == {name: [] for name in found}
 
 
 def plugin(name, **entry):

@@ -8,11 +8,14 @@ from collections import Counter
 
 import pytest
 
+from tests.engine.test_previews import previewed, proposed_job
 from tests.engine.world import World, configuration
 from volcano_core.engine.extender.settings import Hook
 from volcano_core.objects.quantities import GPU
 from volcano_core.runtime.extender.calls import CallFailed, NotConnected, Unreachable
 from volcano_core.runtime.extender.dialogue import Dialogue
+from volcano_core.simulation.replay import simulate
+from volcano_core.simulation.workload import Scenario, TraceJob, Workload, uniform_nodes
 
 SEEDS = int(os.environ.get("VOLCANO_WEB_TEST_SEEDS", 1))
 
@@ -396,6 +399,34 @@ def test_offline_it_is_taken_to_agree_and_nobody_is_asked():
     world.job("new")
     world.run()
     assert (world.bound(), world.sitting) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("managed", "proviso"), [(GPU, ", if the scheduler's extender agrees"), ("a.io/x", "")]
+)
+def test_a_preview_says_what_depends_on_it(managed, proviso):
+    world = Extended(managed=[managed], predicate={})
+    [forecast] = previewed(world, jobs=[proposed_job("j", "default")]).forecasts
+    assert forecast.explanation.summary == f"It would start now{proviso}."
+
+
+def test_a_simulation_says_that_it_was_not_asked():
+    workload = Workload([TraceJob("j", 0, 100, {GPU: 1})], uniform_nodes(1, {GPU: 4}))
+    [result] = simulate(workload, [Scenario("mine", Extended(predicate={}).sources.configuration)])
+    assert result.unfinished == 0 and "extender is not called" in result.problems[0]
+
+
+def test_a_pod_that_names_none_of_its_resources_does_not_wait_behind_one_that_asks_for_zero():
+    world = Extended("a", managed=[GPU], predicate=NotConnected("refused"), actions="allocate")
+    world.job("first", cpu=8)
+    world.run()
+    world.job("managed", cpu=8, gpu=0)
+    world.job("other", cpu=8)
+    world.job("probe", cpu=None, gpu=1)
+    world.run(20)
+    world.finish("first")
+    world.run(0.5)
+    assert world.bound("other") == 1
 
 
 WRONG = {
