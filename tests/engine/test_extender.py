@@ -413,7 +413,7 @@ def test_a_preview_says_what_depends_on_it(managed, proviso):
 def test_a_simulation_says_that_it_was_not_asked():
     workload = Workload([TraceJob("j", 0, 100, {GPU: 1})], uniform_nodes(1, {GPU: 4}))
     [result] = simulate(workload, [Scenario("mine", Extended(predicate={}).sources.configuration)])
-    assert result.unfinished == 0 and "extender is not called" in result.problems[0]
+    assert result.unfinished == 0 and "extender is not called" in result.configuration_problems[0]
 
 
 def test_a_pod_that_names_none_of_its_resources_does_not_wait_behind_one_that_asks_for_zero():

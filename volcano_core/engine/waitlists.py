@@ -160,6 +160,7 @@ class Waitlists:
         if any(task.shape.relations is not UNRELATED or self._census.terms_about(task) for task in tasks):
             return gang
         roles = len({task.role for task in tasks}) > 1  # A lone role's name makes no difference.
+        extender = self._state.extender
         pods = Counter(
             (
                 t.shape,
@@ -167,6 +168,7 @@ class Waitlists:
                 t.priority,
                 t.shielded,
                 t.gated,
+                extender and extender.settings.manages(t),
                 t.reserves,
                 t.pod.spec.preemption_policy,
             )

@@ -40,7 +40,7 @@ class ResourceStrategyFit(Plugin):
     def score_load(self, load: Load) -> Any:
         score = _fit(load, self._configured(load), self._scale)
         for resource, points in self._scarce.items():
-            score = score + points - points * load.has(resource)
+            score = score + points - points * (resource in self.state.table.total and load.has(resource))
         return score
 
     def preferences(self, task: Task) -> Iterator[Preference]:
@@ -56,6 +56,8 @@ class ResourceStrategyFit(Plugin):
         if not self._proportions or not self._proportions.keys().isdisjoint(request):
             return
         for scarce, per_unit in self._proportions.items():
+            if scarce not in self.state.table.total:
+                continue
             idle = column(scarce).free[when]
             cpu, memory = (
                 column(name).free[when] - request.get(name, 0) < idle * per_unit[name]
