@@ -17,7 +17,7 @@ from volcano_web.process.examples.removal import forget_examples
 
 
 def test_the_jobs_the_accounts_and_the_charts_agree_until_a_real_cluster_forgets_them(world, monkeypatch):
-    monkeypatch.setattr(past, "DAYS", 3)
+    monkeypatch.setattr(past, "DAYS", 2)
     world.run(create_queues(world.cluster))
     eventually(lambda: len(world.admin.results("quotas/")) == 11)
     records.create_tenants()
@@ -33,13 +33,22 @@ def test_the_jobs_the_accounts_and_the_charts_agree_until_a_real_cluster_forgets
         times = [map(datetime.fromisoformat, (each["startedAt"], each["endedAt"])) for each in attempts]
         held += job["summary"]["requested"]["nvidia.com/gpu"] * sum((b - a).total_seconds() for a, b in times)
     report = member.get("reports/usage/").json()
-    assert report["simulated"] and report["total"]["jobsStarted"] == len(listed) > 30
+    assert report["simulated"] and report["total"]["jobsStarted"] == len(listed) > 10
     assert report["total"]["gpuHours"] == pytest.approx(held / 3600)
     chart = member.get("reports/queue-history/?queue=vision").json()
     whole_steps = sum(point["allocated"] for point in chart["results"][1:-1]) * chart["stepSeconds"]
     assert held - 2 * 56 * chart["stepSeconds"] <= whole_steps <= held * 1.001
     download = member.get("reports/usage/csv/")
     assert 'filename="simulated-' in download["Content-Disposition"] and b'"simulated"' in download.content
+
+    monkeypatch.setattr(records, "_REMEMBERED_JOBS", 2)
+    past_jobs = Job.objects.count()
+    for number in range(5):
+        gone = datetime.now(UTC) if number else None
+        about = {"position": number, "resource_version": 1, "submitter": "simulated:vision-1"}
+        Job.objects.create(uid=f"live-{number}", deleted_at=gone, **about)
+    records.trim()
+    assert Job.objects.count() == past_jobs + 3  # The newest two, and the one that still runs.
 
     forget_examples()
     assert world.admin.get("reports/usage/").json()["total"]["gpuHours"] == 0

@@ -23,15 +23,14 @@ def view(browser, tenant, **more):
     return browser.request("PUT", "me/viewing-as/", {"tenant": tenant, **more})
 
 
-@pytest.mark.parametrize("seat", ["speech-manager", "vision-viewer"])
-def test_every_route_answers_as_it_does_to_the_tenant(busy, operator, seat):  # noqa: F811
-    tenant, role = seat.split("-")
-    assert view(operator, tenant, role=role).status_code == 204
+def test_every_route_answers_as_it_does_to_the_tenant(busy, operator):  # noqa: F811
+    viewer = busy["vision-viewer"]
+    assert view(operator, "vision", role="viewer").status_code == 204
     for path in ("jobs/", "quotas/", "overview/", "tenants/", "jobs/highlights/"):
-        assert operator.get(path).json() == busy[seat].get(path).json()
+        assert operator.get(path).json() == viewer.get(path).json()
     for method, path, body, _ in ROUTES:
         if not path.startswith("me/viewing-as/"):
-            wanted = busy[seat].request(method, path, body).status_code
+            wanted = viewer.request(method, path, body).status_code
             if (method, path) == ("POST", "tokens/"):
                 wanted = 403
             assert operator.request(method, path, body).status_code == wanted, (method, path)

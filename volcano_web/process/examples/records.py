@@ -24,12 +24,13 @@ from volcano_core.objects.names import SIMULATED_SUBMITTER, SUBMITTER
 from volcano_core.objects.quantities import CPU, GPU_MODEL_PREFIX, parse_resources
 from volcano_core.objects.queues import ROOT_QUEUE
 from volcano_web.process.examples.cluster import TENANTS
-from volcano_web.process.examples.past import DAYS, UID_PREFIX, PastJob, past_jobs
+from volcano_web.process.examples.past import UID_PREFIX, PastJob, past_jobs
 from volcano_web.process.examples.workloads import WORKLOADS
 
 logger = logging.getLogger(__name__)
 
 _PAST_WRITTEN = f"{SIMULATED_SUBMITTER}past"  # The submitter of an account that holds nothing.
+_ALWAYS = timestamp(0)  # A tenant sees only what came after it got a namespace.
 _REMEMBERED_JOBS = 1000  # Of the live scene, whose jobs come a hundred times as fast as real ones.
 _TRIM_SECONDS = 600
 _LOG = "This job is simulated, and ran no container.\n"
@@ -39,7 +40,7 @@ _REQUESTS = {workload: parse_resources(workload.request) for workload in WORKLOA
 def create_tenants() -> None:
     if not Tenant.objects.exists():
         for name in TENANTS:
-            Tenant.objects.create(name=name, queues=[name]).owned_namespaces.create(name=name)
+            Tenant.objects.create(name=name, queues=[name]).owned_namespaces.create(name=name, since=_ALWAYS)
 
 
 async def keep(utc_offset: int) -> None:
@@ -54,7 +55,7 @@ async def keep(utc_offset: int) -> None:
 
 def write_past(utc_offset: int) -> None:
     """Once, for the weeks before the sandbox was made, and only for the example tenants."""
-    owned = OwnedNamespace.objects.filter(name__in=TENANTS, tenant__name__in=TENANTS)
+    owned = OwnedNamespace.objects.filter(name__in=TENANTS, since=_ALWAYS)
     if Account.objects.filter(submitter=_PAST_WRITTEN).exists() or owned.count() < len(TENANTS):
         return
     root = msgspec.json.decode(Queue.live().get(key=ROOT_QUEUE).document, type=Object)
@@ -65,7 +66,6 @@ def write_past(utc_offset: int) -> None:
     samples = backfill.samples_of(stated_quotas(), _changes(jobs), end)
     with transaction.atomic():
         Account.objects.create(submitter=_PAST_WRITTEN)
-        owned.update(since=timestamp(end - DAYS * 86400))
         Job.objects.bulk_create(rows)
         JobMoment.objects.bulk_create(moments)
         ledger.record_finished(map(_run, jobs))

@@ -67,7 +67,7 @@ class Workload:
 # `speech` holds twice the A100s that it deserves, so `retrain`, which stays within what `vision` deserves,
 # takes some back. `foundation` is more than its queue deserves, so it may evict nothing, and waits.
 WORKLOADS = (
-    Workload("pretrain", "language-pretraining", H100, (2, 3), 8, 420, 40, 8, 5),
+    Workload("pretrain", "language-pretraining", H100, (1, 2, 3), 8, 420, 40, 8, 6.5),
     Workload("finetune", "language-finetuning", H100, (1, 2, 4), 2, 200, 16, 6, 12),
     Workload("foundation", "language-pretraining", H100, (6,), 8, 240, 48, 6, 0.3, latecomer=True),
     Workload("detector", "vision-training", A100, (2,), 4, 300, 16, 6, 8),
