@@ -12,7 +12,7 @@ _SECONDS = 30 * 60
 
 def steady(run: Run) -> Report:
     seconds = run.scaled(_SECONDS)
-    title = f"{seconds / 60:g} minutes of {JOBS_A_SECOND} jobs a second, with {len(PAGES)} pages and {SOCKETS} sockets"
+    title = f"{seconds:,} s of {JOBS_A_SECOND} jobs a second, with {len(PAGES)} pages and {SOCKETS} sockets"
     progress("soak, starting")
     try:
         with installation() as site:
