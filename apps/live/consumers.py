@@ -10,6 +10,7 @@ from apps.live.credentials import Credentials
 from apps.live.hub import Viewer, hub
 
 PATH = "/ws/v1/live/"
+MAX_SOCKETS = 500  # For each user, in each web process.
 
 
 class LiveConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -24,7 +25,7 @@ class LiveConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             access = await off_loop(credentials.access)() if self.scope["path"] == PATH else None
         except DatabaseError:
             access = None
-        if access is None:
+        if access is None or hub.sockets_of(access.username) >= MAX_SOCKETS:
             await self.close()
             return
         await self.accept()

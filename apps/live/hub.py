@@ -67,6 +67,9 @@ class Hub:
         self._viewers.add(viewer)
         self._wake.set()
 
+    def sockets_of(self, username: str) -> int:
+        return sum(each.access.username == username for each in self._viewers if each.access)
+
     def leave(self, viewer: Viewer) -> None:
         self._viewers.discard(viewer)
         if viewer.sending:

@@ -27,6 +27,8 @@ class Timers(Generic[_K]):
 
     def cancel(self, key: _K) -> None:
         self._times.pop(key, None)
+        if not self._times:
+            self._heap.clear()
 
     @property
     def next(self) -> float:
