@@ -76,12 +76,18 @@ def fast_path(run: Run) -> Report:
         [
             *(
                 Target(
-                    f"median from creation to bound at {r}/s, ms", "under", 20, product and product.median(r)
+                    f"median from creation to bound at {r}/s, ms",
+                    "under",
+                    20,
+                    product.median(r) if product else None,
                 )
                 for r in _PROBES
             ),
             Target(
-                "times upstream's best rate", "at least", 2, ratio(product and product.backlog.rate, best)
+                "times upstream's best rate",
+                "at least",
+                2,
+                ratio(product.backlog.rate if product else None, best),
             ),
             (product.backlog.events if product else Events()).target(),
         ],

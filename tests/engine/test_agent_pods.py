@@ -116,3 +116,14 @@ def test_what_it_borrows_is_taken_back(world):
     world.job("owner", cpu=4, queue="speech")
     world.run()
     assert (world.bound("owner"), len(world.evicted())) == (1, 1)
+
+
+@pytest.mark.parametrize(("policy", "node"), [("", "other"), ("binpack", "n")])
+def test_binpack_applies_only_where_its_queue_chose_it(world, policy, node):
+    world.configure(HELM)
+    world.queue("default", schedulingPolicy=policy)
+    world.node("other", cpu=8)
+    world.pod("there", None, cpu=4, nodeName="n")
+    agent(world, "a")
+    world.run()
+    assert [each.node for each in world.decided(decisions.BindPod)] == [node]

@@ -56,8 +56,9 @@ class Engine:
     def __init__(self, remit: Remit | None = None, stopwatch: Callable[[], float] = lambda: 0.0) -> None:
         self.state = new_state()
         self.state.stopwatch = stopwatch
-        if remit and remit.shards:
-            self.state.shards, self.state.shapes.agent_name = Shards(self.state, remit), remit.agent_name
+        remit = remit or Remit()
+        self.state.shapes.agent_name = remit.agent_name
+        self.state.shards = Shards(self.state, remit) if remit.shards else None
         self.policies = Policies(self.state)
         self.dispatch = Dispatch(self.state, self.policies)
         self.queue_statuses = QueueStatuses(self.state, self.policies)
@@ -65,7 +66,7 @@ class Engine:
         self._reserver = Reserver(self.state, self.policies, self.dispatch)
         self.estimates = Estimates(self.state, self.policies, self.dispatch, self._reserver)
         self._shuffle = Shuffle(self.state, self.policies, self.dispatch)
-        self._observer = Observer(self.state, remit or Remit())
+        self._observer = Observer(self.state, remit)
         self.observe = self._observer.observe
         self._stopwatch = stopwatch
         self._timers: Timers[tuple[_Duty, Gang]] = Timers()

@@ -22,6 +22,11 @@ class Remit:
     secondary: bool = False  # The main scheduler has the agent pods, the queues' status and stored usage.
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Every `schedulerName` whose pods it places."""
+        return self.scheduler_names if self.secondary else (*self.scheduler_names, self.agent_name)
+
+    @property
     def shards(self) -> tuple[ShardUse, ...]:
         """Those whose status it writes. Empty unless some mode is set."""
         own = (self.shard,) if self.secondary else (self.shard, self.agent_shard)

@@ -75,7 +75,7 @@ class Constraints:
     node_affinity: NodeAffinity | None
     tolerations: list[Toleration]
     revocable: bool = False  # Whether it may use nodes that are only lent for some hours.
-    agent: bool = False  # It belongs in the shard of the agent scheduler.
+    agent: bool = False  # Whether it names the agent scheduler.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +108,7 @@ class Shape:
 class Shapes:
     def __init__(self, ledgers: "Sequence[Ledger[Any]]" = ()) -> None:
         self._ledgers = ledgers
-        self.agent_name: str | None = None  # Only where there are shards.
+        self.agent_name: str | None = None
         self._constraints: WeakValueDictionary[bytes, Constraints] = WeakValueDictionary()
         self._shapes: WeakValueDictionary[object, Shape] = WeakValueDictionary()
         self._last: tuple[object, Resources] = None, {}

@@ -67,6 +67,7 @@ class Load:
 
     def __init__(self, table: NodeTable, shape: Shape, rows: Rows) -> None:
         self.request = shape.request
+        self.agent = shape.constraints.agent
         self._table = table
         self._rows = rows
         self._after: dict[str, Any] = {}

@@ -275,9 +275,7 @@ class Scheduler:
             if term is self._term:
                 self._pass_on(updates)
 
-        self._fence = Fence(
-            self._writer, term, self._lookout, self._options.scheduler_names, shut, unanswered
-        )
+        self._fence = Fence(self._writer, term, self._lookout, self._options.names, shut, unanswered)
         self._claims = ClaimsInDoubt(self._lookout, term, pass_on)
         source = self._options.scheduler_names[0]
         return Applier(

@@ -54,6 +54,7 @@ class Shuffle:
             task
             for task in node.tasks.values()
             if task.status in STAYING and task.gang and task.gang.group and task.gang.queue
+            if not task.gang.foreign
         ]
 
     def slots(self, task: Task) -> Amounts:

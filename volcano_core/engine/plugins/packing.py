@@ -22,8 +22,12 @@ class Binpack(Plugin):
         super().__init__(state, arguments)
         self._weight = arguments.number("binpack.weight", 1)
         self._weights = resource_weights(arguments, "binpack")
+        # Volcano's agent scheduler has no such plugin, so under its configuration those pods spread.
+        self._packs_agents = arguments.in_named_policy
 
     def score_load(self, load: Load) -> Any:
+        if load.agent and not self._packs_agents:
+            return 0.0
         return weighted_fill(load, self._weights, 100 * self._weight)
 
 
