@@ -18,6 +18,8 @@ from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, RESOURCE_CLAIM
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import QuantityError
+from volcano_core.objects.queues import DEFAULT_QUEUE
+from volcano_core.objects.shards import AGENT_SCHEDULER
 from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.watches import Update, Watches
 
@@ -32,7 +34,16 @@ _CLAIM_SECONDS = 30.0  # How far the watch of claims may be behind that of pods.
 
 
 class Accountant:
-    def __init__(self, cluster: Cluster, watches: Watches, gpu_model_label: str) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        watches: Watches,
+        gpu_model_label: str,
+        agent_name: str = AGENT_SCHEDULER,
+        default_queue: str = DEFAULT_QUEUE,
+    ) -> None:
+        self._agent_name = agent_name
+        self._default_queue = default_queue
         self._cluster = cluster
         self._watches = watches
         self._gpu_model_label = gpu_model_label
@@ -48,9 +59,9 @@ class Accountant:
     def _note(self, updates: list[Update[Pod]]) -> None:
         for update in updates:
             pod, old = update.object, update.old
-            if not _accountable(pod):
+            if not self._accountable(pod):
                 continue
-            if old and _accountable(old):
+            if old and self._accountable(old):
                 ends = update.deleted or pod.status.phase in FINISHED
                 if old.status.phase in FINISHED or not ends:
                     continue
@@ -63,10 +74,17 @@ class Accountant:
             self._pending[pod.metadata.uid] = self._look_around(seen)
             self._changed.set()
 
+    def _accountable(self, pod: Pod) -> bool:
+        queued = GROUP_NAME in pod.metadata.annotations or pod.spec.scheduler_name == self._agent_name
+        return queued and bool(pod.spec.node_name)
+
     def _look_around(self, seen: Sighting) -> Sighting:
         """Done again before booking, since each kind's watch runs at its own pace."""
         about = seen.pod.metadata
-        seen.group = seen.group or self._groups.get((about.namespace, about.annotations[GROUP_NAME]))
+        if group := about.annotations.get(GROUP_NAME):
+            seen.group = seen.group or self._groups.get((about.namespace, group))
+        elif seen.pod.spec.scheduler_name == self._agent_name:
+            seen.default_queue = self._default_queue
         if seen.job is None and (owner := owning_job(seen.pod)):
             job = self._jobs.get((about.namespace, owner.name))
             seen.job = job if job and job.metadata.uid == owner.uid else None
@@ -141,10 +159,6 @@ class Accountant:
             await off_loop(ledger.end_unseen)(ends)
         await off_loop(ledger.record_unseen)(list(self._jobs.values()))
         await off_loop(ledger.forget_absent)(present)
-
-
-def _accountable(pod: Pod) -> bool:
-    return bool(pod.spec.node_name) and GROUP_NAME in pod.metadata.annotations
 
 
 def _runs(sightings: Iterable[Sighting]) -> Iterator[Run]:

@@ -44,6 +44,7 @@ class Sighting:
     deleted_at: int | None = None
     estimated: bool = False
     group: PodGroup | None = None
+    default_queue: str | None = None  # For a pod that needs no group.
     job: Job | None = None
     node: Node | None = None
     claimed_gpus: int | None = None  # None until its claims have been seen to name it.
@@ -64,7 +65,7 @@ def run_of(seen: Sighting) -> Run:
     started = int(bound.timestamp() if bound else about.created)  # It was born with a `nodeName`.
     finished = pod.status.phase in FINISHED
     source = seen.group or seen.job
-    queue = source.spec.queue if source else about.annotations.get(QUEUE_NAME)
+    queue = source.spec.queue if source else about.annotations.get(QUEUE_NAME) or seen.default_queue
     marked = (each.metadata.annotations.get(SUBMITTER) for each in (seen.job, seen.group) if each)
     owner = owning_job(pod)
     gpus = from_device_plugins(pod, requests, seen.node) + (seen.claimed_gpus or 0)

@@ -15,7 +15,7 @@ from tests.web.manifests import eventually, job
 from volcano_core.cluster.simulated_nodes import GPU_MODEL, node_manifest
 from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, RESOURCE_CLAIM
 from volcano_core.objects.meta import timestamp
-from volcano_core.objects.names import GROUP_NAME, SUBMITTER
+from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME, SUBMITTER
 from volcano_core.objects.writes import Delete, Patch
 from volcano_core.runtime.watches import Watches
 
@@ -83,6 +83,15 @@ def pods_booked(running, ended):
 def usage(world, by):
     rows = world.admin.results(f"reports/usage/?groupBy={by}")
     return {row["key"]: (round(row["gpuHours"], 1), row["jobsStarted"]) for row in rows}
+
+
+def test_pods_of_the_agent_scheduler_count_in_their_queue(cluster):
+    agent = {"schedulerName": "agent-scheduler"}
+    start(cluster, "plain", 2, group=None, spec=agent)
+    start(cluster, "queued", 1, group=None, spec=agent, annotations={QUEUE_NAME: "training"})
+    with watching(cluster):
+        pods_booked(2, 0)
+    assert usage(cluster, "queue") == {"default": (4, 0), "training": (2, 0)}
 
 
 def test_two_accountants_and_their_restarts_count_each_hour_once(cluster):

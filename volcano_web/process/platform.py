@@ -38,7 +38,9 @@ class Platform:
         if "projector" in options.components:
             self._projector = Projector(cluster, watches, (QUEUE, NAMESPACE_QUEUE, JOB, *JOB_MAKERS))
             self._recorder = Recorder(cluster, watches)
-            self._accountant = Accountant(cluster, watches, options.gpu_model_label)
+            self._accountant = Accountant(
+                cluster, watches, options.gpu_model_label, options.agent_scheduler_name, options.default_queue
+            )
         if "web" in options.components:
             connect(
                 Gateway(

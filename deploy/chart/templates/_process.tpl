@@ -7,7 +7,7 @@
 - --components={{ .name }}
 - --host={{ $values.listenAddress }}
 - --port=8000
-{{- if has .name (list "web" "scheduler" "controllers" "webhooks") }}
+{{- if has .name (list "web" "projector" "scheduler" "controllers" "webhooks") }}
 - --scheduler-name={{ .secondary | default $values.custom.scheduler_name | default "volcano" }}
 - --default-queue={{ $values.defaultQueue }}
 {{- end }}

@@ -21,6 +21,8 @@
   {{- $keys = list "scheduler_sharding_mode" "agent_scheduler_name" }}
 {{- else if eq .name "scheduler" }}
   {{- $keys = list "scheduler_sharding_mode" "scheduler_sharding_name" "agent_scheduler_name" "agent_scheduler_sharding_mode" "agent_scheduler_sharding_name" }}
+{{- else if eq .name "projector" }}
+  {{- $keys = list "agent_scheduler_name" }}
 {{- else if has .name (list "web" "controllers" "webhooks") }}
   {{- range $values.secondarySchedulers }}{{ $flags = append $flags (print "--scheduler-name=" .) }}{{ end }}
   {{- if eq .name "webhooks" }}{{ $keys = list "agent_scheduler_name" }}{{ end }}
