@@ -84,3 +84,10 @@ def test_the_doctor_names_servers_that_are_down_but_not_their_passwords(tmp_path
     assert result.returncode == 1 and "s3cret" not in report + result.stderr.decode()
     assert "problem  Database" in report and "Check VOLCANO_WEB_DATABASE_URL" in report
     assert "problem  Broker" in report and "Check VOLCANO_WEB_REDIS_URL" in report
+
+
+def test_a_place_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    doctor = volcano_web(tmp_path / "file/data", "", "doctor")
+    assert (doctor.returncode, doctor.stderr) == (1, b"") and b"VOLCANO_WEB_DATA_DIR" in doctor.stdout
+    assert b"absent/a.zip must be" in volcano_web(tmp_path, "", "backup", tmp_path / "absent/a.zip").stderr

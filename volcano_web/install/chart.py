@@ -7,8 +7,9 @@ import yaml
 
 from volcano_core.admission.webhooks.configurations import webhook_configurations
 from volcano_core.objects.crds import definitions
+from volcano_core.objects.installation import HOME
 from volcano_core.objects.meta import Manifest
-from volcano_web.install.permissions import HOME, PERMISSIONS, Permission
+from volcano_web.install.permissions import PERMISSIONS, Permission
 
 FOLDER = Path(__file__).resolve().parents[2] / "deploy/chart/generated"
 _HEADING = "# Written by `python -m volcano_web.install.chart`. Do not edit.\n"

@@ -10,7 +10,7 @@ from volcano_core.admission.webhooks.catalogue import WEBHOOKS
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.objects.crds import definitions
 from volcano_core.objects.insight import UnreachableService
-from volcano_core.objects.installation import OUR_LABEL, WEBHOOK_CONFIGURATIONS
+from volcano_core.objects.installation import HOME, OUR_LABEL, WEBHOOK_CONFIGURATIONS
 from volcano_core.objects.kinds import DAEMON_SET, LEASE, QUEUE, Kind
 from volcano_core.objects.kubernetes import Lease
 from volcano_core.objects.meta import Manifest, Object
@@ -20,7 +20,7 @@ from volcano_core.runtime.outside_services import UNREACHABLE_NOTE
 from volcano_core.runtime.startup import StartupError, check_definitions
 from volcano_core.runtime.upstream import is_held, sign_of_upstream
 from volcano_web.install.findings import Finding
-from volcano_web.install.permissions import CERTIFICATE_SECRET, HOME, PERMISSIONS, Permission
+from volcano_web.install.permissions import CERTIFICATE_SECRET, PERMISSIONS, Permission
 
 _DEFINITION = Kind(
     "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", Object, False
