@@ -10,9 +10,11 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import quote, urlencode
+from weakref import WeakKeyDictionary
 
 import msgspec
 
+from volcano_core.cluster.checkpoints import Checkpoint
 from volcano_core.cluster.credentials import Credentials
 from volcano_core.cluster.envelopes import read_events, read_identity, shallow
 from volcano_core.cluster.paging import pages
@@ -49,6 +51,7 @@ class KubernetesCluster:
         self._requests = Transport(credentials, _REQUEST_SILENCE_SECONDS, _CONNECTIONS)
         self._leases = Transport(credentials, _REQUEST_SILENCE_SECONDS)  # Never behind a queue of binds.
         self._logs = Transport(credentials, None)  # A container may be silent for hours.
+        self._checkpoints: WeakKeyDictionary[object, Checkpoint] = WeakKeyDictionary()
 
     async def get(self, kind: Kind[Object], namespace: str, name: str) -> bytes:
         return await self._transport(kind).request("GET", _object_path(kind, namespace, name))
@@ -57,8 +60,19 @@ class KubernetesCluster:
         [(listing, _)] = [whole async for whole in self._list(kind, replace(scope, in_pages=False))]
         return listing.objects
 
-    async def watch(
+    def watch(
         self, kind: Kind[Object], scope: Scope = EVERYTHING
+    ) -> AsyncGenerator[Listing | list[Change], None]:
+        checkpoint = Checkpoint()
+        watch = self._watch(kind, scope, checkpoint)
+        self._checkpoints[watch] = checkpoint
+        return watch
+
+    async def catch_up(self, watch: AsyncGenerator[Listing | list[Change], None]) -> None:
+        await self._checkpoints[watch].ask()
+
+    async def _watch(
+        self, kind: Kind[Object], scope: Scope, checkpoint: Checkpoint
     ) -> AsyncGenerator[Listing | list[Change], None]:
         version = ""  # Where to resume; empty when a list is needed.
         unlisted = True  # A later list must not be older than what has been seen.
@@ -66,6 +80,7 @@ class KubernetesCluster:
         pause = _FIRST_PAUSE_SECONDS
         while True:
             began, retry_after = time.monotonic(), 0.0
+            asked = checkpoint.take_questions()
             try:
                 if not version:
                     may_lag, unlisted = unlisted, False
@@ -74,9 +89,17 @@ class KubernetesCluster:
                             unserved, version = False, listed_at if listing.last else ""
                             yield listing
                             del listing
+                if asked:
+                    async with aclosing(self._backlog(kind, scope, version)) as batches:
+                        async for changes, reached in batches:
+                            version = reached
+                            if changes:
+                                yield changes
+                    checkpoint.answer()
+                    pause = _FIRST_PAUSE_SECONDS
                 async with aclosing(self._follow(kind, scope, version)) as batches:
-                    async for changes, reached in batches:
-                        version, pause = reached, _FIRST_PAUSE_SECONDS
+                    while batch := await checkpoint.unless_asked(anext(batches, None)):
+                        (changes, version), pause = batch, _FIRST_PAUSE_SECONDS
                         if changes:
                             yield changes
             except ClusterError as error:
@@ -85,6 +108,7 @@ class KubernetesCluster:
                     if not unserved:
                         unserved = True
                         yield Listing([])
+                    checkpoint.answer()
                 elif error.status in (404, 410) or "Too large resource version" in str(error):
                     version = ""
                 else:
@@ -95,7 +119,8 @@ class KubernetesCluster:
             if time.monotonic() - began > self._watch_seconds / 2 and not retry_after:
                 pause = _FIRST_PAUSE_SECONDS
             else:
-                await asyncio.sleep(max(retry_after, pause * random.uniform(0.5, 1)))
+                await asyncio.sleep(retry_after)
+                await checkpoint.unless_asked(asyncio.sleep(pause * random.uniform(0.5, 1) - retry_after))
                 pause = min(pause * 2, _MAX_PAUSE_SECONDS)
 
     async def apply(self, write: Write) -> bytes:
@@ -210,8 +235,24 @@ class KubernetesCluster:
             return error.status == 404
         return _encode(kind.plural) not in listed
 
-    async def _follow(
+    async def _backlog(
         self, kind: Kind[Object], scope: Scope, version: str
+    ) -> AsyncGenerator[tuple[list[Change], str], None]:
+        """The changes up to now, on a new connection, which the server begins with them.
+
+        Nothing marks their end. It has come when a change is as new as a list, or the connection falls quiet.
+        """
+        nothing = Scope(scope.namespace or "default", scope.field_selector or "metadata.name=-")
+        *_, now = [int(listed_at) async for _, listed_at in self._list(kind, nothing)]
+        if int(version) < now:
+            async with aclosing(self._follow(kind, scope, version, until_quiet=True)) as batches:
+                async for changes, reached in batches:
+                    yield changes, reached
+                    if int(reached) >= now:
+                        return
+
+    async def _follow(
+        self, kind: Kind[Object], scope: Scope, version: str, *, until_quiet: bool = False
     ) -> AsyncGenerator[tuple[list[Change], str], None]:
         """One connection's batches, each with the version from which to resume after it."""
         query: dict[str, str | int] = {
@@ -220,7 +261,8 @@ class KubernetesCluster:
             "allowWatchBookmarks": "true",
             "timeoutSeconds": self._watch_seconds,
         }
-        async with aclosing(self._watches.lines(_query_path(kind, scope, query))) as stream:
+        path = _query_path(kind, scope, query)
+        async with aclosing(self._watches.lines(path, until_quiet=until_quiet)) as stream:
             async for lines in stream:
                 events = read_events(lines)
                 failure = events.pop() if events and events[-1].type == "ERROR" else None

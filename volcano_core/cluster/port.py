@@ -97,6 +97,9 @@ class Cluster(Protocol):
         not serve lists as empty until it does.
         """
 
+    async def catch_up(self, watch: AsyncGenerator[Listing | list[Change], None]) -> None:
+        """Returns once the reader of that watch has had the changes made before the call."""
+
     async def apply(self, write: Write) -> bytes:
         """Returns the stored object, or nothing of use after a Bind or Delete."""
 

@@ -84,6 +84,9 @@ class SandboxCluster:
         finally:
             self._watchers.remove(watcher)
 
+    async def catch_up(self, watch: AsyncGenerator[Listing | list[Change], None]) -> None:
+        await asyncio.sleep(0)  # Each write wakes the watchers, so they are ahead in the loop's queue.
+
     async def apply(self, write: Write) -> bytes:
         await asyncio.sleep(0)  # Like a request, it lets others run: a long series must not hold the loop.
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -17,6 +18,7 @@ JSON = "application/json"
 
 _CONNECT_SECONDS = 10.0
 _THROTTLE_PATIENCE_SECONDS = 3.0  # Longer waits are the caller's.
+_QUIET_SECONDS, _QUIET_SPELLS = 0.04, 5  # Several, since a busy loop can end one before it has read anything.
 _MAX_RETRY_AFTER_SECONDS = 60.0
 _NO_ANSWER = (aiohttp.ClientError, OSError)  # Time-outs are OSErrors.
 
@@ -82,12 +84,12 @@ class Transport:
         except _NO_ANSWER as error:
             raise _no_answer(error) from error
 
-    async def lines(self, path: str) -> AsyncGenerator[bytes, None]:
+    async def lines(self, path: str, *, until_quiet: bool = False) -> AsyncGenerator[bytes, None]:
         """As many whole lines at a time as have arrived."""
         try:
             async with await self._open("GET", path, None, JSON) as response:
-                partial = b""
-                while chunk := await response.content.readany():
+                body, partial = response.content, b""
+                while chunk := await (_unless_quiet(body) if until_quiet and not partial else body.readany()):
                     whole, _, partial = (partial + chunk).rpartition(b"\n")
                     if whole:
                         yield whole
@@ -156,6 +158,14 @@ class Transport:
                 headers["Authorization"] = access.authorization
             self._headers[type] = CIMultiDict(headers | {"Content-Type": type})
         return self._headers[type]
+
+
+async def _unless_quiet(body: aiohttp.StreamReader) -> bytes:
+    for _ in range(_QUIET_SPELLS):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_QUIET_SECONDS):
+                return await body.readany()
+    return b""
 
 
 def _retry_after(response: aiohttp.ClientResponse) -> float:

@@ -10,7 +10,7 @@ import logging
 import socket
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -33,10 +33,22 @@ BEAT_LEASE = "volcano-web-beat"
 HOLDER_ADDRESS = "volcano.sh/holder-address"
 
 _RELEASE_SECONDS = 2.0
+_CATCH_UP_SECONDS = 15
 
 
 class Lease:
-    def __init__(self, cluster: Cluster, name: str, *, address: str = "", seconds: int = 15) -> None:
+    """`catch_up` is awaited between the last holder's end and taking over, to learn of what it wrote."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        name: str,
+        *,
+        address: str = "",
+        seconds: int = 15,
+        catch_up: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self._catch_up = catch_up
         self._cluster = cluster
         self.name = name
         self.notes: dict[str, str] = {}  # Annotations that go out with each renewal.
@@ -73,8 +85,7 @@ class Lease:
         try:
             while True:
                 try:
-                    async with asyncio.timeout(self._seconds / 3):
-                        await self._compete()
+                    await self._compete()
                 except TimeoutError:
                     logger.warning("No answer in time about Lease %s", self.name)
                 except ClusterError as error:
@@ -91,11 +102,19 @@ class Lease:
         current, self._ours = self._ours, None
         if self._aside:
             return
-        current = current or await _read(self._cluster, self.name)
+        async with asyncio.timeout(self._seconds / 3):
+            current = current or await _read(self._cluster, self.name)
         if current and current.spec.holder_identity not in ("", self._identity):
             self._hold_until(0.0)
             if not self._has_run_out(current):
                 return
+        if current and self._catch_up and not self.held:
+            async with asyncio.timeout(max(self._seconds, _CATCH_UP_SECONDS)):
+                await self._catch_up()
+        async with asyncio.timeout(self._seconds / 3):
+            await self._take(current)
+
+    async def _take(self, current: kubernetes.Lease | None) -> None:
         sent = time.monotonic()
         try:
             reply = await self._cluster.apply(self._claim(current))

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -42,6 +42,7 @@ class Watches:
         self._cluster = cluster
         self._watches: dict[tuple[Kind[Object], Scope], _Watch[Any]] = {}
         self._unreadable: list[UnreadableListener] = []
+        self._streams: list[AsyncGenerator[Listing | list[Change], None]] = []
         self.caught_up = asyncio.Event()  # Set once every kind has been listed.
         self.unlisted: set[tuple[Kind[Object], Scope]] = set()
 
@@ -70,11 +71,17 @@ class Watches:
         """An object that does not decode is left as it was last read, and reported with the cause."""
         self._unreadable.append(listener)
 
+    async def catch_up(self) -> None:
+        """Returns once the listeners have had the changes made before the call."""
+        await self.caught_up.wait()
+        await asyncio.gather(*map(self._cluster.catch_up, self._streams))
+
     async def run(self) -> None:
         unlisted = self.unlisted = set(self._watches)
 
         async def follow(kind: Kind[Object], scope: Scope) -> None:
-            async for batch in self._cluster.watch(kind, replace(scope, in_pages=True)):
+            self._streams.append(stream := self._cluster.watch(kind, replace(scope, in_pages=True)))
+            async for batch in stream:
                 self._watches[kind, scope].receive(batch)
                 if not isinstance(batch, Listing) or batch.last:
                     unlisted.discard((kind, scope))

@@ -184,7 +184,7 @@ class Process:
         options = self._options
         writer = Writer(cluster)
         leases: list[Lease] = []
-        new_lease = partial(Lease, cluster, seconds=options.lease_seconds)
+        new_lease = partial(Lease, cluster, seconds=options.lease_seconds, catch_up=watches.catch_up)
         loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
         if "scheduler" in options.components:
             from apps.scheduling.tasks import cycle
