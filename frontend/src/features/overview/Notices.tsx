@@ -29,7 +29,7 @@ export function Notices() {
         <Alert key={index} color="red" icon={<IconPlugConnectedX />} title={`${service.name} is unreachable`}>
           <Stack gap={4}>
             <Text size="sm">
-              {service.effect} It began <Ago time={service.since} />.
+              It first failed <Ago time={service.since} />. {service.effect}
             </Text>
             <Text size="xs" ff="monospace" style={{ overflowWrap: "anywhere" }}>
               {service.address}: {service.error}
