@@ -24,6 +24,7 @@ from volcano_core.objects.meta import Manifest
 PRODUCT_USER = "volcano-web"  # As powerful as `admin`, but the webhooks can tell the two apart.
 
 _PACKAGES = ("kubernetes-server ==1.34.3", "etcd ==3.4.16")
+_START_SECONDS = 600  # It first reads every pod.
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Each waits for work that only kube-controller-manager does.
 _ADMISSION_PLUGINS_OFF = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
@@ -146,7 +147,7 @@ class ControlPlane:
         ]
         # It keeps no state, and a graceful stop waits for every open watch.
         self.api_server = Server(command, self.folder / "kube-apiserver.log", stop_signal=signal.SIGKILL)
-        self.api_server.wait_until(partial(self.send, "GET", "/readyz"))
+        self.api_server.wait_until(partial(self.send, "GET", "/readyz"), _START_SECONDS)
         self.api_server.wait_until(partial(self.send, "GET", "/api/v1/namespaces/default"))
 
     def install_crds(self) -> None:
