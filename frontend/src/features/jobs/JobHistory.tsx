@@ -100,7 +100,7 @@ function OneAttempt({ attempt, showLog }: { attempt: Attempt; showLog: boolean }
             .join(", ")}
         </Text>
       )}
-      {message && (
+      {message && message !== eviction?.message && (
         <Text c="dimmed" size="xs">
           {message}
         </Text>
