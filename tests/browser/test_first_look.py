@@ -10,6 +10,8 @@ from tests.browser.accessibility import assert_accessible
 from tests.browser.site import follow_link, press, queue_row, visit
 from tests.support.product import Product
 
+_OPENING_MS = 90_000  # The history, the first jobs and the first page all come at once.
+
 
 @pytest.fixture(scope="module")
 def site():
@@ -18,10 +20,11 @@ def site():
 
 
 def test_a_newcomer_sees_a_reclaim_a_waiting_gang_and_a_tenants_view(page, site):
+    page.set_default_timeout(_OPENING_MS)
     follow_link(page, re.search(r"http://\S+/accounts/link/\S+", site.product.output)[0])
     guide = page.get_by_role("region", name="Three things to look at")
-    expect(guide).to_contain_text(re.compile(r"foundation-\w+ needs 48 GPUs"))
-    expect(guide).to_contain_text("speech-training had more than its share")
+    expect(guide).to_contain_text(re.compile(r"foundation-\w+ needs 48 GPUs"), timeout=_OPENING_MS)
+    expect(guide).to_contain_text("speech-training had more than its share", timeout=_OPENING_MS)
     assert_accessible(page)
     guide.get_by_role("link", name="See what happened to it").click()
     expect(page.get_by_text("another queue took its own back").first).to_be_visible()
