@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -11,7 +12,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from apps.common import hints
-from apps.common.gateway import Gateway, connect
+from apps.common.gateway import connect
 from apps.common.projector import Projector
 from apps.common.write_through import WriteThrough
 from apps.jobs.models import Job
@@ -31,7 +32,6 @@ from volcano_core.cluster.simulated_nodes import GPU_MODEL
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import timestamp
 from volcano_core.objects.quantities import GPU
-from volcano_core.runtime.watches import Watches
 
 _MODELS = {kinds.QUEUE: Queue, kinds.JOB: Job}
 _TABLES = (Quota, Queue, Job, Holding, Account, Block, Books, AuditEntry)
@@ -65,13 +65,8 @@ class DatabaseRun(Run):
         super().set_up(stack)
         self.server.committed = self._committed
         self._hints = self.web.start(hints.deliver())
-        self.wait_for(self._connect())
-
-    async def _connect(self):
-        link = Link(self.server, self.web)
-        gateway = Gateway(link, Watches(link), None, sandbox=True, scheduler_name="", default_queue="")
-        gateway.wait_for = self.wait_for
-        connect(gateway)
+        # A request's thread waits for the loop; here the loop runs meanwhile.
+        connect(SimpleNamespace(cluster=Link(self.server, self.web), wait_for=self.wait_for))
 
     def submit(self, manifest):
         """Tries again after an error, as a client would."""
