@@ -103,11 +103,15 @@ class Churn:
             self.submitted[name] = at
 
     async def _change(self, sockets: Iterable[aiohttp.ClientWebSocketResponse]) -> None:
-        for weight in count(2):
+        async def reweigh(weight: int) -> float:
             await asyncio.sleep(_SAMPLE_SECONDS)
             at, body = time.time(), {"spec": {"weight": weight}}
             await self._send("PATCH", f"queues/{SHARED}/", body, self._site.administrator)
-            await asyncio.gather(*(told(socket, weight) for socket in sockets))
+            return at
+
+        for weight in count(2):  # The sockets are read all the while, or they would miss the server's pings.
+            hearing = asyncio.gather(*(told(socket, weight) for socket in sockets))
+            at, _ = await asyncio.gather(reweigh(weight), hearing)
             self._series.add(Measure.LAG, "change to the last socket", 1000 * (time.time() - at))
 
     async def _sample(self) -> None:
