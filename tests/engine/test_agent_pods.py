@@ -8,7 +8,7 @@ from tests.engine.world import HELM, World
 from volcano_core.admission.grants import GRANT_ANNOTATION
 from volcano_core.engine import decisions
 from volcano_core.objects.kubernetes import Namespace
-from volcano_core.objects.names import QUEUE_NAME
+from volcano_core.objects.names import CONTROL_PLANE, QUEUE_NAME
 
 
 def agent(world, name, queue=None, **pod):
@@ -127,3 +127,10 @@ def test_binpack_applies_only_where_its_queue_chose_it(world, policy, node):
     agent(world, "a")
     world.run()
     assert [each.node for each in world.decided(decisions.BindPod)] == [node]
+
+
+def test_among_equals_a_worker_comes_before_the_control_plane(world):
+    world.node("control-plane", cpu=8, taints=[{"key": CONTROL_PLANE, "effect": "NoSchedule"}])
+    agent(world, "a", tolerations=[{"operator": "Exists"}])
+    world.run()
+    assert world.spread() == {"n": 1}

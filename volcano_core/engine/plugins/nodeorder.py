@@ -13,12 +13,14 @@ from volcano_core.engine.plugins import node_rules, pod_rules
 from volcano_core.engine.shapes import UNRELATED, Constraints
 from volcano_core.engine.stages import Load, Plugin, Preference
 from volcano_core.engine.state import State
+from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, PODS
 
 # Images on a node count from the first size, and up to the second for each container.
 _IMAGE_BYTES = (23 * 2**20, 1000 * 2**20)
 # At equal weights `leastrequested` and `binpack` cancel out. The emptier node then wins, not rounding error.
 _EDGE = 1 + 1e-9
+_TIE = 1e-9  # Among equals, a worker comes before a node of the control plane.
 
 
 class NodeOrder(Plugin):
@@ -66,6 +68,9 @@ class NodeOrder(Plugin):
         table = self.state.table
         if self._node_affinity and (weights := node_rules.affinity_weights(table, constraints)).any():
             yield Preference(weights, self._node_affinity, lambda raw, low, high: raw / high)
+        for taint, rows in table.taints:
+            if taint.key == CONTROL_PLANE and node_rules.tolerated(taint, constraints.tolerations):
+                yield Preference(np.bincount(rows, minlength=len(table)) * -1.0, _TIE)
         taints = np.zeros(len(table))
         for _, rows in node_rules.untolerated(table, constraints, "PreferNoSchedule"):
             taints[rows] += 1
