@@ -23,6 +23,7 @@ def test_metrics_name_jobs_and_namespaces_only_for_an_administrator_or_their_tok
     monkeypatch.setenv("VOLCANO_WEB_METRICS_TOKEN", "for-prometheus")
     url, registry = teams.serve(), CollectorRegistry()
     private = {"job_id": "secret-job", "namespace_name": "secret-home", "queue_name": "secret-home/own"}
+    private["podName"] = "secret-pod"
     for label, value in private.items():
         Gauge(f"volcano_by_{label}", "", [label], registry=registry).labels(value).set(1)
     Gauge("volcano_queue_weight", "", ["queue_name"], registry=registry).labels("default").set(1)
@@ -31,7 +32,7 @@ def test_metrics_name_jobs_and_namespaces_only_for_an_administrator_or_their_tok
 
     tokens = ["", "wrong", teams["vision-manager"].token, teams.admin.token, "for-prometheus"]
     pages = [requests.get(f"{url}/metrics", headers=bearer(token)).text for token in tokens]
-    assert [page.count("secret-") for page in pages] == [0, 0, 0, 3, 3]
+    assert [page.count("secret-") for page in pages] == [0, 0, 0, 4, 4]
     assert all('volcano_queue_weight{queue_name="default"} 1.0' in page for page in pages)
 
 

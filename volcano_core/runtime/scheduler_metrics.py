@@ -9,12 +9,14 @@ from prometheus_client.core import GaugeMetricFamily, UnknownMetricFamily
 from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector, CollectorRegistry
 
+from volcano_core.engine.cards.choice import Share
+from volcano_core.engine.cards.dialect import Taken
 from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.cards.vgpu import Vgpu
 from volcano_core.engine.configuration import PREEMPTING
 from volcano_core.engine.decisions import BindPod, Cycle, EvictPod
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.gangs import Status
+from volcano_core.engine.gangs import Status, Task
 from volcano_core.engine.nodes import When
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import CPU, MEMORY, PODS
@@ -185,6 +187,18 @@ def _vgpus(engine: Engine) -> Iterator[Sample]:
                 yield "vgpu_device_allocated_memory", labels, use.memory
                 yield "vgpu_device_allocated_cores", labels, use.cores
                 yield "vgpu_device_memory_limit", labels, card.memory if card else 0
+            yield from _vgpus_of_pods(node.name, cards.holdings(node, vgpu, When.NOW))
+
+
+def _vgpus_of_pods(node: str, holdings: Iterable[tuple[Task, Taken]]) -> Iterator[Sample]:
+    """Volcano's labels have no namespace, so pods of one name on one card add up, as containers do."""
+    shares: dict[tuple[str, str], list[Share]] = {}
+    for task, taken in holdings:
+        shares.setdefault((taken.id, task.pod.metadata.name), []).append(taken.share)
+    for (id, pod), own in shares.items():
+        labels = {"devID": id, "NodeName": node, "podName": pod}
+        yield "vgpu_device_memory_allocation_for_a_certain_pod", labels, sum(each.memory for each in own)
+        yield "vgpu_device_core_allocation_for_a_certain_pod", labels, sum(each.cores for each in own)
 
 
 def _in_volcano_units(resource: str, amount: float) -> float:

@@ -82,9 +82,11 @@ class _Metrics(Collector):
 
 
 def _is_private(labels: Mapping[str, str]) -> bool:
-    """Whether the series names a job or a namespace, as a NamespaceQueue's id does."""
+    """Whether the series names a job, a pod or a namespace, as a NamespaceQueue's id does."""
     return any(
-        label.startswith("job_") or "namespace" in label or (label.startswith("queue") and "/" in value)
+        label.startswith(("job_", "pod"))
+        or "namespace" in label
+        or (label.startswith("queue") and "/" in value)
         for label, value in labels.items()
     )
 
