@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from collections.abc import Hashable
 
 from volcano_core.cluster.port import ClusterError
 
@@ -24,7 +23,7 @@ _REMINDER_SECONDS = 3600
 class OncePerOutage(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
-        self._symptoms: dict[Hashable, tuple[float, float]] = {}  # When each was last logged, and last seen.
+        self._symptoms: dict[object, tuple[float, float]] = {}  # When each was last logged, and last seen.
 
     def filter(self, record: logging.LogRecord) -> bool:
         if getattr(record, "status_code", None) == 503:
