@@ -120,3 +120,22 @@ async def test_a_holder_outlasts_an_edit_and_a_deletion(name):
         await cluster.apply(Delete(LEASE, LEASE_NAMESPACE, name))
         await eventually(lambda: read(cluster, LEASE, LEASE_NAMESPACE, name))
         assert changes == ["+"]
+
+
+async def test_it_catches_up_once_before_taking_over_however_many_tries_that_takes(name):
+    cluster, changes = SandboxCluster(), []
+    link = Link(cluster)
+    async with running((first := Lease(cluster, name)).run()):
+        await eventually(lambda: first.held)
+
+    async def catch_up():
+        changes.append("caught up")
+        link.up.clear()
+        asyncio.get_running_loop().call_later(0.5, link.up.set)
+
+    lease = recorded(Lease(link, name, seconds=1, catch_up=catch_up), changes)
+    async with running(lease.run()):
+        await eventually(lambda: lease.held)
+        time.sleep(0.7)  # noqa: ASYNC251
+        await eventually(lambda: lease.held)
+        assert changes[:4] == ["caught up", "+", "-", "+"]

@@ -33,11 +33,10 @@ BEAT_LEASE = "volcano-web-beat"
 HOLDER_ADDRESS = "volcano.sh/holder-address"
 
 _RELEASE_SECONDS = 2.0
-_CATCH_UP_SECONDS = 15
 
 
 class Lease:
-    """`catch_up` is awaited between the last holder's end and taking over, to learn of what it wrote."""
+    """`catch_up` is awaited between another holder's end and taking over, to learn of what it wrote."""
 
     def __init__(
         self,
@@ -49,6 +48,7 @@ class Lease:
         catch_up: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self._catch_up = catch_up
+        self._caught_up_with = ""
         self._cluster = cluster
         self.name = name
         self.notes: dict[str, str] = {}  # Annotations that go out with each renewal.
@@ -108,11 +108,16 @@ class Lease:
             self._hold_until(0.0)
             if not self._has_run_out(current):
                 return
-        if current and self._catch_up and not self.held:
-            async with asyncio.timeout(max(self._seconds, _CATCH_UP_SECONDS)):
-                await self._catch_up()
+        if current and current.spec.holder_identity != self._identity:
+            await self._catch_up_once(current.metadata.resource_version)
         async with asyncio.timeout(self._seconds / 3):
             await self._take(current)
+
+    async def _catch_up_once(self, version: str) -> None:
+        """Doing it for every try would add to the load on a server that is too slow to grant the Lease."""
+        if self._catch_up and version != self._caught_up_with:
+            await self._catch_up()
+            self._caught_up_with = version
 
     async def _take(self, current: kubernetes.Lease | None) -> None:
         sent = time.monotonic()
