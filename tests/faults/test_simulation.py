@@ -1,6 +1,5 @@
 """Seeded schedules of faults against the scheduler and the controllers."""
 
-
 import pytest
 
 from tests.faults.simulation.run import Run, play_for
