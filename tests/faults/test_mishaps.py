@@ -150,3 +150,19 @@ def test_a_bind_that_is_refused_is_tried_ever_less_often(stage):
     stage.wait(130)
     assert [round(b - a) for a, b in pairwise(times)] == [2, 4, 8, 16, 32, 60]
     assert stage.bound() == ["p-1"]
+
+
+def test_an_admission_that_was_never_stored_is_made_again_after_a_lapse(stage):
+    def fill_disk(_, write):
+        if isinstance(write, Create) and write.kind is kinds.POD:
+            stage.server.until["full disk"] = 20
+
+    stage.server.intercept = fill_disk
+    stage.job("infinity")
+    stage.wait(1)
+    scheduler_lease, controllers_lease = stage.leader.leases
+    controllers_lease.stand_aside(True)
+    scheduler_lease.stand_aside(True)
+    scheduler_lease.stand_aside(False)
+    stage.wait(30)
+    assert stage.bound() == ["j-w-0"]

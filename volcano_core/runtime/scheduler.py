@@ -248,6 +248,7 @@ class Scheduler:
 
     def _start_afresh(self) -> None:
         """Drops all that the engine assumed, by building another from what the watches have seen."""
+        self._watches.stop_assuming(kinds.POD_GROUP)
         objects = [(each, False) for store in self._lookout.objects.values() for each in store.values()]
         self._term.end()
         applier = self._begin_term(self._applier.binding)

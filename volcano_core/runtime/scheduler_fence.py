@@ -113,7 +113,12 @@ class Fence:
     async def _probe(self, kind: Kind[Object], thing: Object) -> None:
         about = thing.metadata
         body = {"metadata": {"uid": about.uid, "annotations": {PROBE: str(uuid.uuid4())}}}
-        outcome = await send(self._writer, [Patch(kind, *about.key, body)], self._term)
+        patch = Patch(kind, *about.key, body, status=kind is POD)  # That way no pod webhook is asked.
+        outcome = await send(self._writer, [patch], self._term)
+        while isinstance(outcome, ClusterError) and outcome.transient:
+            outcome = await send(
+                self._writer, [patch], self._term
+            )  # The writer has paused between its tries.
         if not isinstance(outcome, ClusterError):
             self._awaited[kind] = min(self._awaited[kind], int(read_identity(outcome).resource_version))
         elif outcome.status not in (404, 409):  # Those mean that the watch has more to tell of it.

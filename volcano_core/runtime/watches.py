@@ -65,7 +65,16 @@ class Watches:
         watch = self._watches[kind, EVERYTHING]
         if (old := watch.objects.get(key)) and (new := change(old)):
             watch.objects[key] = new
+            watch.covered.setdefault(key, old)
             watch.tell([Update(new, old, False, b"")])
+
+    def stop_assuming(self, kind: Kind[T]) -> None:
+        """For when the writes that would have made it true will not be sent."""
+        watch = self._watches[kind, EVERYTHING]
+        covered, watch.covered = watch.covered, {}
+        updates = [Update(real, watch.objects[key], False, b"") for key, real in covered.items()]
+        watch.objects.update(covered)
+        watch.tell(updates)
 
     def on_unreadable(self, listener: UnreadableListener) -> None:
         """An object that does not decode is left as it was last read, and reported with the cause."""
@@ -112,6 +121,7 @@ class _Watch(Generic[T]):
         self._unreadable = unreadable
         self._unconfirmed: set[Key] = set()  # Known before the list that is under way, and not in it so far.
         self.objects: dict[Key, T] = {}
+        self.covered: dict[Key, T] = {}  # The real objects under those that are assumed.
         self.listeners: list[Listener[T]] = []
 
     def receive(self, batch: Listing | list[Change]) -> None:
@@ -159,12 +169,15 @@ class _Watch(Generic[T]):
         if change.deleted:
             if old:
                 del self.objects[key]
+                self.covered.pop(key, None)
                 yield Update(new, old, True, change.object)
         elif old is None or old.metadata.resource_version != metadata.resource_version:
             share(new, old)
             self.objects[new.metadata.key] = new
+            self.covered.pop(key, None)
             yield Update(new, old, False, change.object)
 
     def _forget(self, key: Key) -> Update[T]:
         old = self.objects.pop(key)
+        self.covered.pop(key, None)
         return Update(old, old, True, b"")
