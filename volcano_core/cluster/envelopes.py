@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 MAX_DEPTH = 200
 
+_FILLING = bytes(set(range(256)).difference(b'[{}"'))
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
 
 
@@ -54,8 +55,9 @@ def read_identity(object: bytes | Raw) -> Identity:
 
 def shallow(json: bytes) -> bytes:
     """The same JSON, with null for whatever is nested deeper than MAX_DEPTH."""
-    opened = json.count(b"{") + json.count(b"[")
-    if opened <= MAX_DEPTH or opened - json.count(b"{}") < MAX_DEPTH:  # All but a few objects.
+    outline = json.translate(None, _FILLING)  # One pass over it all, and not three.
+    opened = outline.count(b"{") + outline.count(b"[")
+    if opened <= MAX_DEPTH or opened - outline.count(b"{}") < MAX_DEPTH:  # All but a few objects.
         return json
     kept, start, depth = [], 0, 0
     for token in _TOKEN.finditer(json):

@@ -5,6 +5,7 @@ object that has just been decoded and that nobody else has seen yet.
 """
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -20,6 +21,8 @@ _T = TypeVar("_T")
 
 _REMEMBERED_BYTES = 1 << 18  # In each generation of a pool.
 _ENTRY_BYTES = 64
+_CONDITIONS = ("PodScheduled", "Initialized", "PodReadyToStartContainers", "ContainersReady", "Ready")
+_USUAL = {word: word for word in (*_CONDITIONS, "True", "False")}
 
 _encode = msgspec.json.Encoder().encode
 
@@ -74,9 +77,22 @@ def _with_shared_items(levels: int) -> Callable[[_T], _T]:
     return _Pool(items).one
 
 
+@lru_cache(maxsize=64)
+def _latest_with(keys: tuple[str, ...]) -> list[dict[str, str]]:
+    return [dict.fromkeys(map(_text, keys), "")]
+
+
+def _like_the_latest(marks: dict[str, str]) -> dict[str, str]:
+    """Labels or annotations. Those of one pod and the next mostly differ in a single value."""
+    latest = _latest_with(tuple(marks))
+    like = latest[0]
+    like = latest[0] = like | {key: _text(value) for key, value in marks.items() if value != like[key]}
+    return like
+
+
 _text = _Pool().one
 _template = _with_shared_items(5)  # Down to a container's arguments and variables.
-_marks = _Pool(lambda marks: {_text(key): _text(value) for key, value in marks.items()}).one
+_marks = _Pool(_like_the_latest).one
 _owner_fields = _with_shared_fields()
 _owners = _Pool(lambda owners: [_owner_fields(each) for each in owners]).one
 _pod_spec, _volume, _containers = _with_shared_fields(), _Pool().one, _Pool().one
@@ -119,7 +135,8 @@ def _pod(pod: Pod, old: Pod | None) -> None:
         pod.spec = replace(_pod_spec(spec), node_name=node, volumes=volumes or _NOTHING)
     status.phase = _text(status.phase)
     for condition in status.conditions:
-        condition.type, condition.status = _text(condition.type), _text(condition.status)
+        condition.type = _USUAL.get(condition.type, condition.type)
+        condition.status = _USUAL.get(condition.status, condition.status)
         if condition.reason:
             condition.reason, condition.message = _text(condition.reason), _text(condition.message)
     status.container_statuses = _containers(status.container_statuses)
