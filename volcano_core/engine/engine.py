@@ -41,7 +41,6 @@ ACTION_SECONDS = 0.02  # For each action in a cycle, so that binds flow while pl
 PATIENCE_SECONDS = 1.0  # A refusal that ends sooner, as most do while pods arrive, is not worth a write.
 RETRY_SECONDS = 2.0
 LONGEST_RETRY_SECONDS = 60.0  # The pause doubles with each failed write to a pod.
-WATCHDOG_SECONDS = 300.0
 
 
 class _Duty(Enum):
@@ -74,7 +73,7 @@ class Engine:
         self._unreported: dict[Gang, None] = {}
         self._early: list[Decision] = []  # Decided between cycles.
         self._reconfigured = self._tree_changed = True
-        self._watchdog = math.inf
+        self._watchdog, self._watchdog_seconds = math.inf, remit.watchdog_seconds
         self.sources = Sources()
         self.reporting = True  # A preview or a replay has nobody to tell how gangs stand.
 
@@ -302,7 +301,7 @@ class Engine:
                 state.news.changed[gang] = None
         if now >= self._watchdog or self._watchdog == math.inf:
             # The safety net, for a wake-up that no rejection foresaw.
-            self._watchdog = now + WATCHDOG_SECONDS
+            self._watchdog = now + self._watchdog_seconds
             for gang in self.dispatch.waitlists.wake_all():
                 self.dispatch.file(gang)
 

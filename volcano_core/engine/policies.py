@@ -53,6 +53,13 @@ class Policies:
             self._state.loads.delay = self.metrics.interval
         self.queues_changed()
 
+    @property
+    def outline(self) -> str:
+        """What is in force. It leaves out the arguments, which can hold credentials."""
+        tiers = (", ".join(entry.name for entry in tier) for tier in self._good[GLOBAL_POLICY].tiers)
+        actions, policies = ", ".join(self.base.actions), ", ".join(self.named)
+        return f"actions {actions}; plugins {' | '.join(tiers)}; policies {policies}"
+
     def queues_changed(self) -> None:
         self._of: dict[QuotaQueue, Policy] = {}
 

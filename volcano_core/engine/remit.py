@@ -20,6 +20,7 @@ class Remit:
     shard: ShardUse = _MAIN
     agent_shard: ShardUse = _AGENTS
     secondary: bool = False  # The main scheduler has the agent pods, the queues' status and stored usage.
+    watchdog_seconds: float = 300  # How long a line of refused gangs sleeps at most.
 
     @property
     def names(self) -> tuple[str, ...]:

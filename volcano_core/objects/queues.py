@@ -191,20 +191,21 @@ def hierarchy_path(queue: AnyQueue) -> list[tuple[str, float]] | None:
     names = path.split("/")
     if not all(names):
         raise AnnotationError(HIERARCHY, "must be a path such as root/eng/dev, with no empty segment")
-    segments = list(zip(names, map(_hierarchy_weight, weights.split("/")), strict=True))
+    texts = weights.split("/")
+    if problems := [f"{text[:50]!r} {problem}" for text in texts if (problem := _weight_problem(text))]:
+        raise AnnotationError(HIERARCHY_WEIGHTS, ", and ".join(problems))
+    segments = [(name, max(float(text), 1.0)) for name, text in zip(names, texts, strict=True)]
     return segments[1:] if names[0] == ROOT_QUEUE else segments
 
 
-def _hierarchy_weight(text: str) -> float:
+def _weight_problem(text: str) -> str:
     try:
         weight = float(text)
     except ValueError:
         weight = math.nan
     if not math.isfinite(weight):
-        raise AnnotationError(HIERARCHY_WEIGHTS, f"{text[:50]!r} is an invalid number")
-    if weight <= 0:
-        raise AnnotationError(HIERARCHY_WEIGHTS, f"{text[:50]!r} must be larger than 0")
-    return max(weight, 1.0)
+        return "is an invalid number"
+    return "must be larger than 0" if weight <= 0 else ""
 
 
 def nodegroup_limits(queue: AnyQueue) -> dict[str, Resources]:

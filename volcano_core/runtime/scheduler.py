@@ -232,6 +232,7 @@ class Scheduler:
         def configure(engine: Engine) -> None:
             engine.configure(sources)
             self._loaded = [*self._loaded, sources] if engine.policies.problems else [sources]
+            logger.info("Scheduler configuration in force: %s", engine.policies.outline)
             for problem in engine.policies.problems:
                 logger.warning("Scheduler %s", problem)
 

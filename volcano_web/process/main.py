@@ -208,6 +208,7 @@ class Process:
                 conf_file=options.scheduler_conf,
                 configmap=options.scheduler_configmap,
                 gpu_model_label=options.gpu_model_label,
+                watchdog_seconds=options.watchdog_seconds,
             )
             scheduler = Scheduler(cluster, watches, writer, lease, settings, run_cycle)
             lease.on_change(memory.sweep_after_term)

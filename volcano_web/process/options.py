@@ -38,6 +38,7 @@ class Options:
     node_selector: tuple[str, ...]
     gpu_model_label: str
     lease_seconds: int
+    watchdog_seconds: int
     webhook_host: str
     webhook_port: int
     tls_cert_file: Path | None
@@ -125,10 +126,18 @@ def parse_options(arguments: list[str]) -> Options:
     add(
         "--leader-elect-lease-duration",
         dest="lease_seconds",
-        type=_lease_seconds,
+        type=_seconds,
         default="15s",
         metavar="TIME",
         help="how long a standby waits for a silent leader (default: %(default)s)",
+    )
+    add(
+        "--unschedulable-job-cache-max-skip-duration",
+        dest="watchdog_seconds",
+        type=_seconds,
+        default="5m",
+        metavar="TIME",
+        help="how often refused jobs are tried although nothing has changed (default: %(default)s)",
     )
     add_sharding_options(parser, _configmap)
     _add_webhook_options(parser)
@@ -220,7 +229,7 @@ def _port(text: str) -> int:
     return int(text)
 
 
-def _lease_seconds(text: str) -> int:
+def _seconds(text: str) -> int:
     with suppress(ValueError):
         if (seconds := parse_duration(text)) in range(3, 3601):
             return int(seconds)

@@ -15,8 +15,12 @@
     {{- $_ := set $chosen . $prefix }}
   {{- end }}
 {{- end }}
-{{- if eq (toString .Values.custom.hypernode_controller_mode) "disabled" }}
+{{- $discovery := toString .Values.custom.hypernode_controller_mode }}
+{{- if eq $discovery "disabled" }}
   {{- $_ := unset $chosen "hypernode" }}
+{{- else if and (eq $discovery "standalone") (ne .Values.mode "console") (not (pick $chosen "scheduler" "controllers" "webhooks")) }}
+  {{- /* Volcano's way to ask for discovery alone. */}}
+  {{- $chosen = pick $chosen "hypernode" }}
 {{- end }}
 {{- toJson $chosen }}
 {{- end }}
