@@ -55,4 +55,6 @@ def _measure(trial: Trial) -> _Start:
     before = sum(server.cpu_times()[:2])
     binds = trial.wait_for_binds(_GANG)
     launched, served = trial.launched, sum(server.cpu_times()[:2]) - before
-    return _Start(min(binds.values()) - launched.at, launched.cpu_seconds(), served, launched.peak_megabytes())
+    return _Start(
+        min(binds.values()) - launched.at, launched.cpu_seconds(), served, launched.peak_megabytes()
+    )

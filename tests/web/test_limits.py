@@ -39,7 +39,7 @@ CONSTANTS = f"""
     apps.simulations.orders:MAX_JOBS apps.simulations.orders:MAX_NODES
     apps.simulations.orders:MAX_UPLOAD_BYTES apps.simulations.api:MOST_UNFINISHED
     apps.simulations.tasks:MAX_SECONDS apps.simulations.child:_MAX_MEMORY_BYTES
-""".split()  # noqa: SIM905
+""".split()
 
 
 def value(constant):

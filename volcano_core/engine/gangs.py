@@ -154,7 +154,7 @@ class Gang:
         self.refusal: Refusal | None = None  # Why its last turn ended without everything placed.
         self.scheduled_at: float | None = None
         self.victims: list[str] = []  # UIDs of pods that it reclaimed from, until they are seen to be gone.
-        self.yields_to: set[QuotaQueue] = set()  # Their queues.
+        self.yields_to: tuple[QuotaQueue, ...] = ()  # Their queues.
         self.yields_until = 0.0  # Those come back before it may borrow.
         self.hopeless = False  # The nodes could not hold it even if they were empty.
         self.overdue = False  # It was admitted after its `sla` time, and keeps that room even if hopeless.

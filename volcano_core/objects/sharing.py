@@ -96,7 +96,7 @@ _marks = _Pool(_like_the_latest).one
 _owner_fields = _with_shared_fields()
 _owners = _Pool(lambda owners: [_owner_fields(each) for each in owners]).one
 _pod_spec, _volume, _containers = _with_shared_fields(), _Pool().one, _Pool().one
-_group_spec, _group_condition = _with_shared_fields(), _with_shared_fields()
+_group_spec = _with_shared_fields()
 _task, _job_spec, _job_status = _with_shared_fields(), _with_shared_fields(), _with_shared_fields()
 _image, _allocatable = _Pool().one, _Pool().one
 _NOTHING: list[Any] = []
@@ -147,6 +147,7 @@ def _pod(pod: Pod, old: Pod | None) -> None:
 def _group(group: PodGroup, old: PodGroup | None) -> None:
     group.spec = _group_spec(group.spec)
     group.status.phase = _text(group.status.phase)
+    group.status.conditions = group.status.conditions or _NOTHING
     for each in group.status.conditions:
         each.type, each.status = _text(each.type), _text(each.status)
         each.reason, each.message = _text(each.reason), _text(each.message)

@@ -29,7 +29,6 @@ _ERRORS_SHOWN = 5
 
 @dataclass(frozen=True, slots=True)
 class Template:
-    encoded: bytes  # Decoding it is the quickest deep copy.
     usage: Resources  # What one pod takes of a ResourceQuota.
     priority_class: str
     hostname: str
@@ -44,6 +43,11 @@ class Task:
     spec: TaskSpec
     template: Template
     policies: list[LifecyclePolicy]  # Its own and then the job's, in the order in which they are tried.
+
+    @property
+    def encoded_template(self) -> bytes:
+        """Decoding it is the quickest deep copy. A job that waits does not hold it."""
+        return _cleaned(msgspec.json.encode(self.spec.template))
 
 
 class Blueprint:
@@ -124,12 +128,16 @@ def _usage(amounts: tuple[tuple[str, int], ...]) -> Resources:
 
 
 @lru_cache(maxsize=64)  # Jobs come in bursts that share their templates.
+def _cleaned(encoded: bytes) -> bytes:
+    return msgspec.json.encode(without_nulls(msgspec.json.decode(encoded)))
+
+
+@lru_cache(maxsize=64)
 def _parse_template(encoded: bytes) -> Template:
-    template = without_nulls(msgspec.json.decode(encoded))
+    template = msgspec.json.decode(_cleaned(encoded))
     pod = msgspec.convert(template, Pod)
     spec = template["spec"]
     return Template(
-        msgspec.json.encode(template),
         _usage(tuple(quota_usage(pod).items())),
         pod.spec.priority_class_name,
         spec.get("hostname", ""),

@@ -28,7 +28,7 @@ class PodFactory:
     def make(self, job: Job, slot: Slot, group: str, restart: int, forwarding: bool = False) -> Manifest:
         blueprint, (name, index) = self.blueprint, slot
         task = blueprint.tasks[name]
-        template = msgspec.json.decode(task.template.encoded)
+        template = msgspec.json.decode(task.encoded_template)
         own, spec = template.get("metadata", {}), template["spec"]
         marks = {TASK_SPEC: name, _TASK_INDEX: str(index)} | ({JOB_FORWARDING: "true"} if forwarding else {})
         labels = own.get("labels", {}) | marks | self._labels(job)

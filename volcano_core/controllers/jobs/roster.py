@@ -88,6 +88,11 @@ _NOBODY = Tally()
 
 
 class Roster:
+    __slots__ = (
+        "condemned", "creating", "doomed", "members", "phases", "tallies", "terminating", "terms",
+        "to_delete", "triggers",
+    )  # fmt: skip
+
     def __init__(self, terms: Terms, members: Iterable[Member] = ()) -> None:
         self.terms = terms
         self.members: dict[Slot, Member] = {}

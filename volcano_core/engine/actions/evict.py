@@ -73,7 +73,7 @@ def make_room(
             if victims:
                 if action not in PREEMPTING:
                     gang.victims += [task.uid for task in victims]
-                    gang.yields_to.update(task.queue for task in victims)
+                    gang.yields_to = tuple({*gang.yields_to, *(task.queue for task in victims)})
                     for task in tasks:
                         task.reclaimed_for = True
                 return [
@@ -95,7 +95,7 @@ def make_room(
 def yielding(state: State, gang: Gang, tasks: Sequence[Task]) -> Rejection | None:
     """A gang's end can free more than was claimed. If the claimant borrowed that, it could lose it again."""
     if not gang.victims and state.now >= gang.yields_until:
-        gang.yields_to.clear()
+        gang.yields_to = ()
         return None
     if gang.victims:
         gang.victims = [uid for uid in gang.victims if uid in state.leaving]
