@@ -333,7 +333,8 @@ async def test_a_standby_takes_over_without_overfilling(site):
     assert (await site.event("Unschedulable"))["involvedObject"]["name"] == "c"
 
 
-async def test_the_config_map_is_reloaded_and_a_broken_one_is_kept_out(sandbox):
+async def test_the_config_map_is_reloaded_and_a_broken_one_is_kept_out(sandbox, caplog):
+    caplog.set_level("INFO", "volcano_core.runtime.scheduler")
     scheduler = await sandbox.start()
     await reported(scheduler, lambda report: report.policies == ["binpack", "fair", "spread"])
     await sandbox.configure(
@@ -341,6 +342,7 @@ async def test_the_config_map_is_reloaded_and_a_broken_one_is_kept_out(sandbox):
     )
     report = await reported(scheduler, lambda report: "mine" in report.policies)
     assert "configuration: unknown plugin nonsense" in report.configuration_problems
+    assert "in force: actions enqueue, allocate, backfill; plugins priority, gang" in caplog.text
     await sandbox.configure(volcano_scheduler="actions: dance")
     report = await reported(scheduler, lambda report: "dance" in " ".join(report.configuration_problems))
     assert "configuration: unknown plugin nonsense" in report.configuration_problems
