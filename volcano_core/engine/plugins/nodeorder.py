@@ -70,7 +70,7 @@ class NodeOrder(Plugin):
             yield Preference(weights, self._node_affinity, lambda raw, low, high: raw / high)
         for taint, rows in table.taints:
             if taint.key == CONTROL_PLANE and node_rules.tolerated(taint, constraints.tolerations):
-                yield Preference(np.bincount(rows, minlength=len(table)) * -1.0, _TIE)
+                yield Preference(-np.bincount(rows, minlength=len(table)).astype(float), _TIE)
         taints = np.zeros(len(table))
         for _, rows in node_rules.untolerated(table, constraints, "PreferNoSchedule"):
             taints[rows] += 1
