@@ -44,7 +44,7 @@ fairshare: decay                    engine/fair_share:decay
   order, queues and resources       engine/fair_share:who_goes_first
   the gate, for podless jobs too    engine/fair_share:the_gate_stops_a_namespace_that_has_its_share
   stored usage                      runtime/scheduler:usage_outlasts_a_restart
-  metrics                           runtime/scheduler:a_borrowed_gpu_model_is_taken_back_and_the_owner_is_told
+  metrics                           engine/gauges:each_namespace_has_its_share_and_its_past_use
 group anti-affinity: terms          engine/group_affinity:placement
   with a network limit              engine/group_affinity:a_group_does_not_avoid_itself_and_keeps_its_network_limit
   admission                         webhooks/admission:pod_groups[weights]

@@ -86,3 +86,14 @@ def test_vgpus_by_card_and_by_pod():
     }
     world.delete("a")
     assert {key[1] for key in on_the_card() if key[1:]} == {"b-w-0"}
+
+
+def test_each_namespace_has_its_share_and_its_past_use():
+    world = Tenants(gpu=8)
+    for namespace in "xy":
+        world.job(namespace, 8, gpu=1, min=1, namespace=namespace)
+    world.run(10)
+    found = read(world)
+    assert [found["namespace_share", each, "default", GPU] for each in "xy"] == [4000, 4000]
+    used = sum(value for (name, *_), value in found.items() if name == "namespace_decayed_usage")
+    assert used == pytest.approx(8000 * 10, rel=0.01)
