@@ -33,7 +33,8 @@ class Estimates:
             time = own.likely_start if own.basis and (own.ready or own.likely_start > state.now) else None
         elif gang.counts[Status.PIPELINED] >= gang.missing > 0:
             time = state.now
-        elif ahead is not None and self._reserver.wants_room(gang):
+        elif ahead is not None and self._policies.base.reservations and self._reserver.wants_room(gang):
+            # Without that plugin later jobs take the room as it comes free, and any time would be wrong.
             others = [each for each in ahead if each not in holders and self._reserver.wants_room(each)]
             time = self._after([*others, gang], [])
             if time is None and holders:

@@ -7,6 +7,7 @@ import msgspec
 from volcano_core.engine.gangs import NO_GRANTS, WAITING, Gang, Status, Task, Template
 from volcano_core.engine.lone_pods import LonePods, group_of_one
 from volcano_core.engine.nodes import NodeState
+from volcano_core.engine.orphans import recorded_queue
 from volcano_core.engine.rejections import Advanced, Change, Eased
 from volcano_core.engine.remit import Remit
 from volcano_core.engine.state import State
@@ -142,6 +143,8 @@ class Observer:
         gang = state.gang((pod.metadata.namespace, group)) if group else None
         if agent and not gang:
             gang = self._gang_of_one(pod)
+        elif gang and node and not gang.queue and (recorded := recorded_queue(pod)):
+            self._assign(gang, state.tree.queue(recorded))
         self._succeed(old, Task(pod, shape, gang), status, node)
 
     def _gang_of_one(self, pod: Pod) -> Gang:

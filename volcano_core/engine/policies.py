@@ -27,8 +27,9 @@ class Sources:
 class Policies:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._good: dict[str, Configuration] = {GLOBAL_POLICY: parse_configuration(DEFAULT_CONFIGURATION)}
+        self._good: dict[str, Configuration] = {}
         self.load(Sources())
+        del self._good[GLOBAL_POLICY]  # Nobody has chosen the built-in one yet.
 
     def load(self, sources: Sources) -> None:
         """A text that cannot be used leaves its last good version in force."""
@@ -43,10 +44,12 @@ class Policies:
             self._good = {name: good for name, text in texts.items() if (good := self._parse(name, text))}
         self._state.observers.clear()
         self._state.leaving_observers.clear()
-        self.base = Policy("", self._good[GLOBAL_POLICY], self._state, None)
+        self._never_loaded = self.errors.keys() - self._good.keys()
+        in_force = {GLOBAL_POLICY: parse_configuration(DEFAULT_CONFIGURATION)} | self._good
+        self.base = Policy("", in_force[GLOBAL_POLICY], self._state, None)
         self.named = {
             name: self.base if name == GLOBAL_POLICY else Policy(name, configuration, self._state, self.base)
-            for name, configuration in sorted(self._good.items())
+            for name, configuration in sorted(in_force.items())
         }
         self.metrics = self.base.metrics if any(each.load_readers for each in self.named.values()) else None
         if self.metrics:
@@ -69,6 +72,12 @@ class Policies:
             self._of[queue] = next(filter(None, chosen), self.base)
         return self._of[queue]
 
+    def stands_in(self, queue: QuotaQueue) -> bool:
+        """Whether it follows other rules than were meant for it, because those have never loaded."""
+        return bool(self._never_loaded) and not self._never_loaded.isdisjoint(
+            [GLOBAL_POLICY, *(policy_name(each.defined) for each in queue.path)]
+        )
+
     def terms(self, queue: QuotaQueue) -> object:
         """While these stay the same, jobs that sleep in one line still belong there."""
         path = [(each.id, each.unavailable, each.detached, bool(each.children)) for each in queue.path]
@@ -87,7 +96,10 @@ class Policies:
 
     @property
     def problems(self) -> list[str]:
-        found = [(name, f"not loaded: {error}") for name, error in self.errors.items()]
+        meanwhile = dict.fromkeys(self._never_loaded, " (until it loads, nothing is evicted under it)")
+        found = [
+            (name, f"not loaded: {error}{meanwhile.get(name, '')}") for name, error in self.errors.items()
+        ]
         found += [(name, problem) for name, policy in self.named.items() for problem in policy.problems]
         for name, policy in self.named.items():
             found += [(name, fault) for plugin in policy.installed for fault in plugin.faults.values()]

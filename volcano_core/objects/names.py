@@ -10,6 +10,7 @@ SIMULATED_SUBMITTER = "simulated:"  # Begins the submitter of the sandbox's exam
 SUBMISSION = "volcano.sh/submission"  # Lets a repeated request know the job that it made.
 ALLOCATED_HYPERNODE = "volcano.sh/job-allocated-hypernode"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"
+QUEUE_RECORD = "volcano.sh/queue-name"  # On a pod: where it counts, should its group be deleted.
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A node's label and taint.

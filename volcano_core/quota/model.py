@@ -48,6 +48,7 @@ class QuotaModel:
     reclaims_for_surplus = False  # Whether pods beyond a gang's minimum may take room back.
     strangers_first = False  # Whether a claim goes to the most distant queues that it reaches.
     admits_preemptors = False  # Whether a job enters its queue on room that it may preempt.
+    outranks_budgets = False  # A reclaim that finds no other victims passes over disruption budgets.
 
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         self.tree = tree

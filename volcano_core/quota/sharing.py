@@ -23,6 +23,7 @@ class Sharing(QuotaModel):
     reclaims_for_surplus = True
     strangers_first = True  # A relative that lost room would only take it back from them in turn.
     admits_preemptors = True
+    outranks_budgets = True
 
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)

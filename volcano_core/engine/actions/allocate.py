@@ -13,6 +13,7 @@ from volcano_core.engine.extender import consent
 from volcano_core.engine.gangs import Gang, Status, Task, charges
 from volcano_core.engine.minimums import minimal_sets
 from volcano_core.engine.nodes import NodeState, When
+from volcano_core.engine.orphans import queue_record
 from volcano_core.engine.placement import Placer
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.ranking import Ranker
@@ -152,7 +153,7 @@ class Allocation:
         for task in transaction.commit():
             if task.status is Status.BINDING and task.node:
                 bind = self._state.ledgers.bind(task, task.node)
-                if record := self._gang.record:
+                if record := self._gang.record or queue_record(self._state, task):
                     bind = replace(bind, annotations={**bind.annotations, **record})
                 self._plan.append(bind)
         self._state.book(self._gang)

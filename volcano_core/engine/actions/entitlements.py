@@ -5,6 +5,7 @@ from typing import Protocol
 
 from volcano_core.engine.gangs import Gang, Task, charges, preemptable
 from volcano_core.engine.holdings import Cohort
+from volcano_core.engine.plugins.protection import DisruptionBudgets
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.policy import Policy
 from volcano_core.engine.rejections import Rejection
@@ -91,7 +92,10 @@ class ByPriority:
 
 
 class ByQuota:
-    def __init__(self, state: State, policies: Policies, queue: QuotaQueue, need: Resources) -> None:
+    def __init__(
+        self, state: State, policies: Policies, queue: QuotaQueue, need: Resources, past_budgets: bool
+    ) -> None:
+        self._past_budgets = past_budgets
         self._state = state
         self._quota = state.quota
         self._policies = policies
@@ -132,6 +136,8 @@ class ByQuota:
 
     def veto(self, victim: Task) -> Rejection | None:
         protectors = self._policies.of(victim.queue).against_reclaim
+        if self._past_budgets:
+            protectors = [each for each in protectors if not isinstance(each, DisruptionBudgets)]
         if victim.shielded or (victim.gang and victim.gang.unevictable):
             if not self._quota.shield_holds(victim.queue, charges([victim])):
                 return _first_veto((each for each in protectors if not each.shield), victim)
@@ -167,8 +173,13 @@ class ByQuota:
                 self.vetoes = [_SHIELDED]
             else:
                 level = levels.get(traits.priority, 0)
-                ranks[cohort] = (traits.shielded, *distance, queue.defined.spec.priority, level)
+                protection = traits.shielded + 2 * (self._past_budgets and self._budgeted(cohort.example))
+                ranks[cohort] = (protection, *distance, queue.defined.spec.priority, level)
         return ranks
+
+    def _budgeted(self, victim: Task) -> bool:
+        protectors = self._policies.of(victim.queue).against_reclaim
+        return any(each.protects(victim) for each in protectors if isinstance(each, DisruptionBudgets))
 
 
 def _shield(victim: Task) -> Rejection | None:

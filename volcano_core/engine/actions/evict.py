@@ -11,6 +11,7 @@ from volcano_core.engine.decisions import EvictPod
 from volcano_core.engine.extender import consent
 from volcano_core.engine.gangs import Gang, Task, charges
 from volcano_core.engine.placement import Placer
+from volcano_core.engine.plugins.protection import DisruptionBudgets
 from volcano_core.engine.policies import Policies
 from volcano_core.engine.policy import Policy
 from volcano_core.engine.rejections import Change, Eased, Rejection
@@ -34,7 +35,7 @@ def make_room(
     actions = _actions(state, policy, gang)
     if not actions or any(task.pod.spec.preemption_policy == "Never" for task in tasks):
         return [], []
-    if yielding(state, gang, tasks):
+    if policies.stands_in(queue) or yielding(state, gang, tasks):
         return [], []
     bars = [bar for each in policy.preemption_limits if (bar := each.bars_preemption(gang, tasks))]
     if bars and not (actions := [action for action in actions if action not in PREEMPTING]):
@@ -47,7 +48,7 @@ def make_room(
     searching = DomainVictimSearch if isinstance(placer, DomainPlacer) else VictimSearch
     desk, start = state.extender, placer.transaction.mark()
     spared = consent.spared(desk, gang) if desk else None
-    for action in actions:
+    for action, past_budgets in _attempts(state, actions, vetoes):
         for gpu_model, need in _needs(state, tasks):
             if action not in PREEMPTING and not state.quota.may_claim(queue, need):
                 unentitled.append(need)
@@ -56,12 +57,14 @@ def make_room(
             entitlement: Entitlement = (
                 ByPriority(state, policy, gang, queue, need)
                 if action in PREEMPTING
-                else ByQuota(state, policies, queue, need)
+                else ByQuota(state, policies, queue, need, past_budgets)
             )
             claim = Claim(state, policy, placer, gang, tasks, gpu_model)
             search = searching(state, policies, placer, claim, entitlement, policy.whole_gangs[action])
             with policy.quota.any_gpu_model() if gpu_model and policy.quota else nullcontext():
                 protected = state.retries.protected[action in PREEMPTING]
+                if past_budgets:
+                    protected = {task: veto for task, veto in protected.items() if not _is_budget(veto)}
                 victims = search.run(protected | spared if spared else protected)
             if (
                 victims
@@ -133,6 +136,19 @@ def _actions(state: State, policy: Policy, gang: Gang) -> list[Action]:
     essential = bool(policy.missing(gang)) or not policy.gangs
     may_reclaim = policy.reclaims and (essential or state.quota.reclaims_for_surplus)
     return [action for action in policy.evicting if (essential if action in PREEMPTING else may_reclaim)]
+
+
+def _attempts(
+    state: State, actions: list[Action], vetoes: dict[str, Rejection]
+) -> Iterator[tuple[Action, bool]]:
+    """Any tenant can write a disruption budget, so as a last resort a reclaim goes past those it has met."""
+    yield from ((action, False) for action in actions)
+    if state.quota.outranks_budgets and any(map(_is_budget, vetoes.values())):
+        yield from ((action, True) for action in actions if action not in PREEMPTING)
+
+
+def _is_budget(veto: Rejection) -> bool:
+    return veto.plugin == DisruptionBudgets.name
 
 
 def _needs(state: State, tasks: Sequence[Task]) -> Iterator[tuple[str, Resources]]:
