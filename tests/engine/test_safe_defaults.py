@@ -23,7 +23,7 @@ def test_a_budget_sends_borrowed_gpus_back_last(claim, left):
     world = lending()
     world.budget(0, GUARDED)
     world.start("plain", 4, gpu=1, min=1)
-    world.start("guarded", 4, 2, gpu=1, min=1, labels=GUARDED)
+    world.start("guarded", 4, gpu=1, min=1, labels=GUARDED)
     world.start("claim", claim, gpu=1, queue="owner")
     assert world.running("plain", "guarded", "claim") == (*left, claim)
 

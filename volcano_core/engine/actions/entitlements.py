@@ -173,13 +173,8 @@ class ByQuota:
                 self.vetoes = [_SHIELDED]
             else:
                 level = levels.get(traits.priority, 0)
-                protection = traits.shielded + 2 * (self._past_budgets and self._budgeted(cohort.example))
-                ranks[cohort] = (protection, *distance, queue.defined.spec.priority, level)
+                ranks[cohort] = (traits.shielded, *distance, queue.defined.spec.priority, level)
         return ranks
-
-    def _budgeted(self, victim: Task) -> bool:
-        protectors = self._policies.of(victim.queue).against_reclaim
-        return any(each.protects(victim) for each in protectors if isinstance(each, DisruptionBudgets))
 
 
 def _shield(victim: Task) -> Rejection | None:

@@ -60,11 +60,15 @@ def make_room(
                 else ByQuota(state, policies, queue, need, past_budgets)
             )
             claim = Claim(state, policy, placer, gang, tasks, gpu_model)
-            search = searching(state, policies, placer, claim, entitlement, policy.whole_gangs[action])
+            protected, budgeted = state.retries.protected[action in PREEMPTING], set()
+            if past_budgets:
+                met = (protected, *(earlier.protected for _, earlier in failed))
+                budgeted = {task for each in met for task, veto in each.items() if _is_budget(veto)}
+                protected = {task: veto for task, veto in protected.items() if task not in budgeted}
+            search = searching(
+                state, policies, placer, claim, entitlement, policy.whole_gangs[action], budgeted
+            )
             with policy.quota.any_gpu_model() if gpu_model and policy.quota else nullcontext():
-                protected = state.retries.protected[action in PREEMPTING]
-                if past_budgets:
-                    protected = {task: veto for task, veto in protected.items() if not _is_budget(veto)}
                 victims = search.run(protected | spared if spared else protected)
             if (
                 victims

@@ -31,8 +31,14 @@ class Plan(NamedTuple):
 
 class Prices(Sparing):
     def __init__(
-        self, state: State, policies: Policies, ranks: dict[Cohort, Rank], protected: Collection[Task]
+        self,
+        state: State,
+        policies: Policies,
+        ranks: dict[Cohort, Rank],
+        protected: Collection[Task],
+        last: Collection[Task],
     ) -> None:
+        """The pods in `last` go after all others."""
         super().__init__(policies)
         self._state = state
         self._holdings = holdings = state.holdings
@@ -52,6 +58,10 @@ class Prices(Sparing):
         }
         found = np.searchsorted([cohort.code for cohort in cohorts], self._pods["cohort"])
         self._level = np.array([self.levels[cohort] for cohort in cohorts])[found]
+        self._last, self._level_count = last, len(ranks)
+        if last:
+            late = [cohort.slots[task] for task in last if (cohort := holdings.cohort_of.get(task))]
+            self._level += np.isin(self._slots, late) * self._level_count
         self._rows = self._pods["row"] % (
             len(state.table) + 1
         )  # Pods on no known node get a row past the last.
@@ -67,7 +77,7 @@ class Prices(Sparing):
 
     def level(self, task: Task) -> int:
         cohort = self._holdings.cohort_of.get(task)
-        return self.levels.get(cohort, 0) if cohort else 0
+        return (self.levels.get(cohort, 0) if cohort else 0) + (task in self._last) * self._level_count
 
     def work(self, task: Task) -> float:
         """Its share of the cluster, times the time that it has run."""
@@ -218,7 +228,7 @@ class Prices(Sparing):
         price = (1 if spare else self._price_of_ending(victim.gang)) / (relief or 1e-9)
         cohort = self._holdings.cohort_of[victim]
         slot = cohort.slots[victim]
-        level = self.levels[cohort] if relief else len(self.levels)
+        level = self.level(victim) if relief else 2 * self._level_count
         return level, price, not spare, self._standing(victim), self._work.item(slot), -victim.order[0]
 
     def _cost(self, taken: dict[Gang | None, list[Task]], ended: set[Gang | None]) -> Cost:

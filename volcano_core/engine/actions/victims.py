@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 
@@ -33,7 +33,9 @@ class VictimSearch:
         claim: Claim,
         entitlement: Entitlement,
         whole_gangs: bool,
+        last: Collection[Task] = (),
     ) -> None:
+        self._last = last
         self._state = state
         self._policies = policies
         self._placer = placer
@@ -58,7 +60,7 @@ class VictimSearch:
         protected = {task: veto for task, veto in protected.items() if cohort_of.get(task) in ranks}
         for veto in protected.values():
             self._note(veto)
-        self._prices = Prices(self._state, self._policies, ranks, protected)
+        self._prices = Prices(self._state, self._policies, ranks, protected, self._last)
         self.effort += (len(self._prices) + 2 * len(protected)) * _PER_CANDIDATE
         start = self._transaction.mark()
         # Nodes come first: what is evicted for them frees quota too, but hardly the other way round.
