@@ -19,7 +19,7 @@ from volcano_core.objects.pods import Pod
 
 _T = TypeVar("_T")
 
-_REMEMBERED_BYTES = 1 << 18  # In each generation of a pool.
+_REMEMBERED_BYTES = 1 << 16  # In each generation of a pool.
 _ENTRY_BYTES = 64
 _CONDITIONS = ("PodScheduled", "Initialized", "PodReadyToStartContainers", "ContainersReady", "Ready")
 _USUAL = {word: word for word in (*_CONDITIONS, "True", "False")}

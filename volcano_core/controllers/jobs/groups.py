@@ -63,7 +63,7 @@ def group_spec(roster: Roster, withheld: frozenset[str], priorities: Mapping[str
     return _group_spec(roster.terms.blueprint, withheld, released)
 
 
-@lru_cache(maxsize=1024)  # Asked for at every event, and it seldom changes.
+@lru_cache(maxsize=512)  # Asked for at every event, and it seldom changes.
 def _group_spec(
     blueprint: Blueprint, withheld: frozenset[str], released: tuple[tuple[str, Slots], ...]
 ) -> PodGroupSpec:
