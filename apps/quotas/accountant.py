@@ -92,7 +92,7 @@ class Accountant:
         if seen.node and not seen.gpu_model:
             seen.gpu_model = seen.node.metadata.labels.get(self._gpu_model_label, "")
         if seen.claimed_gpus is None:
-            seen.claimed_gpus = from_claims(seen.pod, self._claims)
+            seen.claimed_gpus = from_claims(seen.pod, self._claims, seen.node)
         return seen
 
     async def run(self) -> None:

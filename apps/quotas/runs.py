@@ -47,7 +47,7 @@ class Sighting:
     default_queue: str | None = None  # For a pod that needs no group.
     job: Job | None = None
     node: Node | None = None
-    claimed_gpus: int | None = None  # None until its claims have been seen to name it.
+    claimed_gpus: float | None = None  # None until its claims have been seen to name it.
     claims_due: float = 0.0  # Until then, on the monotonic clock, it waits for that.
     gpu_model: str = ""
 
