@@ -21,7 +21,7 @@ from volcano_core.objects.kinds import (
     PRIORITY_CLASS,
     QUEUE,
 )
-from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME
+from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME, QUEUE_RECORD
 
 GRANTED = ["granted", "pool"]
 CARDS = "volcano.sh/vgpu-ids-new"
@@ -171,10 +171,12 @@ def test_a_tenant_cannot_widen_its_grant_or_move_what_runs(tenant):
     tenant.create(POD, pod({}))
     until(lambda: tenant.get(POD, "p")["spec"].get("nodeName"))
     [group] = tenant.list(POD_GROUP)
+    assert tenant.get(POD, "p")["metadata"]["annotations"][QUEUE_RECORD] == "own"
     for kind, name, change in [
         (POD, "p", {"metadata": {"annotations": {GROUP_NAME: None}}}),
         (POD, "p", {"metadata": {"annotations": {QUEUE_NAME: "foreign"}}}),
         (POD, "p", {"metadata": {"annotations": {CARDS: "GPU-0,NVIDIA,80000,100:"}}}),
+        (POD, "p", {"metadata": {"annotations": {QUEUE_RECORD: None}}}),
         (POD_GROUP, group["metadata"]["name"], {"spec": {"queue": "foreign"}}),
     ]:
         with pytest.raises(Refused, match=r"confinepod"):
@@ -198,6 +200,20 @@ def test_a_tenant_cannot_widen_its_grant_or_move_what_runs(tenant):
     assert f"own {UNGRANTED}" in tenant.refusal(POD, joiner)
     tenant.patch(NAMESPACE, tenant.namespace, admin_access)
     assert tenant.create(JOB, job())["spec"]["queue"] == "default"
+
+
+def test_a_container_that_asks_for_no_gpu_sees_none(tenant, site):
+    def hidden(stored):
+        return {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"} in stored["spec"]["containers"][0].get(
+            "env", ()
+        )
+
+    asks = [{}, {"nvidia.com/gpu": 0}, {"rdma/hca": 1}, GPUS, {"nvidia.com/mig-1g.10gb": 1}]
+    pods = [pod(container={"resources": {"limits": limits}}) for limits in asks]
+    assert [hidden(tenant.create(POD, each, "?dryRun=All")) for each in pods] == [True] * 3 + [False] * 2
+    assert not hidden(User(site.control_plane, "someone").create(POD, pod(), "?dryRun=All"))
+    tenant.create(JOB, job(queue="own"))
+    assert hidden(until(lambda: tenant.list(POD))[0])
 
 
 def test_a_withdrawn_grant_holds_back_the_jobs_of_what_is_stored(tenant):

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any
 
 from volcano_core.admission.errors import FieldError, refuse
+from volcano_core.admission.gpu_visibility import VISIBLE_GPUS
 from volcano_core.admission.pod_templates import containers_of
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME, SUBMITTER
@@ -58,7 +59,6 @@ _DEVICE_ANNOTATIONS = re.compile(
     rf"{CARD_RECORDS}|(volcano\.sh|hami\.io)/(.*devices-to-allocate|vgpu-node|vgpu-time|bind-phase|bind-time)$"
     r"|(volcano\.sh/)?predicate-time$|huawei\.com/Ascend|cdi\.k8s\.io/"
 )
-_VISIBLE_GPUS = "NVIDIA_VISIBLE_DEVICES"  # A container's own value wins over the device plugin's.
 _NOT_BASELINE = "is outside the Pod Security level `baseline`; an administrator can allow the tenant more"
 
 
@@ -139,10 +139,10 @@ def _hardware_errors(pod: Any, at: str) -> Iterator[FieldError]:
             yield FieldError(path, "is set by the scheduler; ask for devices under resources.limits")
     for place, container in containers_of(pod) if isinstance(pod, dict) else ():
         for path, variable in _find(container, "env.*", f"{at}.{place}"):
-            if isinstance(variable, dict) and variable.get("name") == _VISIBLE_GPUS:
+            if isinstance(variable, dict) and variable.get("name") == VISIBLE_GPUS:
                 hides = variable.get("value") in ("void", "none") and not variable.get("valueFrom")
                 problem = "would bypass the queue; leave it out, and ask for GPUs under resources.limits"
-                yield from () if hides else [FieldError(path, f"{_VISIBLE_GPUS} {problem}")]
+                yield from () if hides else [FieldError(path, f"{VISIBLE_GPUS} {problem}")]
 
 
 def _baseline_errors(template: Manifest, at: str, capabilities: Collection[str]) -> Iterator[FieldError]:

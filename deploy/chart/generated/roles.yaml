@@ -333,7 +333,8 @@ certificates:
     resources: [mutatingwebhookconfigurations]
     verbs: [patch]
     resourceNames: [volcano-admission-service-jobs-mutate, volcano-admission-service-podgroups-mutate, volcano-admission-service-pods-mutate,
-      volcano-admission-service-queues-mutate, volcano-admission-service-cronjobs-mutate, volcano-admission-service-jobflows-mutate]
+      volcano-admission-service-queues-mutate, volcano-admission-service-cronjobs-mutate, volcano-admission-service-jobflows-mutate,
+      volcano-admission-service-pods-gpus-confine]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     verbs: [patch]

@@ -465,9 +465,35 @@
     - {name: needs-admission, expression: '!(request.userInfo.username in ["system:serviceaccount:volcano-system:volcano-web-controllers",
         "system:serviceaccount:volcano-system:volcano-web-web"]) && (oldObject == null || object.metadata.?annotations[?"scheduling.k8s.io/group-name"]
         != oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"] || object.metadata.?annotations[?"scheduling.volcano.sh/queue-name"]
-        != oldObject.metadata.?annotations[?"scheduling.volcano.sh/queue-name"] || [object, oldObject].exists(pod, pod.metadata.?annotations.orValue({}).exists(key,
+        != oldObject.metadata.?annotations[?"scheduling.volcano.sh/queue-name"] || object.metadata.?annotations[?"volcano.sh/queue-name"]
+        != oldObject.metadata.?annotations[?"volcano.sh/queue-name"] || [object, oldObject].exists(pod, pod.metadata.?annotations.orValue({}).exists(key,
         key.matches("^(volcano[.]sh/(vgpu-ids-new|gpu-index)|hami[.]io/.*-devices-allocated)$") && object.metadata.?annotations[?key]
         != oldObject.metadata.?annotations[?key])))'}
+/pods/gpus/confine:
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingWebhookConfiguration
+  metadata: {name: volcano-admission-service-pods-gpus-confine}
+  webhooks:
+  - name: confinegpus.volcano.sh
+    admissionReviewVersions: [v1]
+    rules:
+    - apiGroups: ['']
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [CREATE]
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: [volcano-system, kube-system]
+      - {key: volcano.sh/tenant, operator: Exists}
+    reinvocationPolicy: IfNeeded
+    matchConditions:
+    - {name: needs-admission, expression: '!(request.userInfo.username in ["system:serviceaccount:volcano-system:volcano-web-controllers",
+        "system:serviceaccount:volcano-system:volcano-web-web"])'}
 /namespacequeues/confine:
   apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingWebhookConfiguration

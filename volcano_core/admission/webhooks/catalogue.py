@@ -65,6 +65,13 @@ class Confining(_Webhook):
         return allowed(request)
 
 
+@dataclass(frozen=True, slots=True)
+class HidingGpus(Mutating):
+    """Called only for the namespaces that tenants own."""
+
+    verb = "gpus/confine"
+
+
 Webhook = Mutating | Validating | Confining
 
 _WEBHOOKS: list[Webhook] = [
@@ -88,6 +95,7 @@ _WEBHOOKS: list[Webhook] = [
     Confining("confinejobflow", JOB_FLOW, _WRITE, confinement.job_flow),
     Confining("confinepodgroup", POD_GROUP, _WRITE, confinement.pod_group),
     Confining("confinepod", POD, _WRITE, confinement.pod),
+    HidingGpus("confinegpus", POD, _CREATE, confinement.without_unrequested_gpus),
     Confining("confinenamespacequeue", NAMESPACE_QUEUE, _WRITE, confinement.namespace_queue),
     Confining("confinecommand", COMMAND, _WRITE, confinement.command),
     Confining("confinenamespace", NAMESPACE, ("UPDATE",), confinement.namespace),

@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from volcano_core.admission.grants import ADMIN_ACCESS_LABELS, GRANT_ANNOTATION, TENANT_LABEL
 from volcano_core.admission.pod_security import CARD_RECORDS
 from volcano_core.admission.resource_groups import RESOURCE_GROUP
-from volcano_core.admission.webhooks.catalogue import WEBHOOKS, Confining, Mutating, Webhook
+from volcano_core.admission.webhooks.catalogue import WEBHOOKS, Confining, HidingGpus, Mutating, Webhook
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.kinds import (
     COMMAND,
@@ -24,7 +24,7 @@ from volcano_core.objects.kinds import (
     QUEUE,
 )
 from volcano_core.objects.meta import Manifest
-from volcano_core.objects.names import BUDGETS, GROUP_NAME, QUEUE_GATE, QUEUE_NAME, SUBMITTER
+from volcano_core.objects.names import BUDGETS, GROUP_NAME, QUEUE_GATE, QUEUE_NAME, QUEUE_RECORD, SUBMITTER
 
 _CREATING = "oldObject == null"
 _CARDS_CHANGED = (
@@ -65,7 +65,7 @@ def webhook_configurations(
             {
                 "apiVersion": "admissionregistration.k8s.io/v1",
                 "kind": f"{stage}WebhookConfiguration",
-                "metadata": {"name": f"volcano-admission-service-{webhook.kind.plural}-{webhook.verb}"},
+                "metadata": {"name": f"volcano-admission-service{path.replace('/', '-')}"},
                 "webhooks": [entry],
             }
         )
@@ -93,11 +93,13 @@ def _entry(webhook: Webhook, namespace: str) -> Manifest:
         outside = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": exempt}
         entry["namespaceSelector"] = {"matchExpressions": [outside]}
     owned = {"key": TENANT_LABEL, "operator": "Exists"}
+    if isinstance(webhook, HidingGpus):
+        entry["reinvocationPolicy"] = "IfNeeded"  # For the containers that later webhooks add.
     if webhook.kind is NAMESPACE:
         # Unlike the other selector this one sees the old labels too. The subresources can change metadata.
         entry["objectSelector"] = {"matchExpressions": [owned]}
         rule["resources"] = ["namespaces", "namespaces/status", "namespaces/finalize"]
-    elif isinstance(webhook, Confining):
+    elif isinstance(webhook, Confining | HidingGpus):
         entry["namespaceSelector"]["matchExpressions"].append(owned)
     return entry
 
@@ -107,6 +109,8 @@ def _condition(
 ) -> str:
     if isinstance(webhook, Confining):
         return _confining_condition(webhook, trusted_users)
+    if isinstance(webhook, HidingGpus):
+        return f"!({_by(trusted_users)})"  # The Job controller has done it.
     mutating = isinstance(webhook, Mutating)
     if webhook.kind is POD:
         ours = f"object.spec.schedulerName in {json.dumps(list(scheduler_names))}"
@@ -132,7 +136,7 @@ def _condition(
 
 def _confining_condition(webhook: Confining, trusted_users: Collection[str]) -> str:
     watched = {
-        POD: [_annotation(GROUP_NAME), _annotation(QUEUE_NAME)],
+        POD: [*map(_annotation, (GROUP_NAME, QUEUE_NAME, QUEUE_RECORD))],
         POD_GROUP: [".?spec.?queue", ".?spec.?priorityClassName"],
         COMMAND: [".?action", ".?target"],
         NAMESPACE: [_annotation(GRANT_ANNOTATION), *map(_label, (TENANT_LABEL, *ADMIN_ACCESS_LABELS))],

@@ -5,10 +5,12 @@ Each rule raises Invalid. What is stored may stay when a grant is withdrawn, but
 
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
+from volcano_core.admission.gpu_visibility import hide_unrequested_gpus
 from volcano_core.admission.grants import (
     ADMIN_ACCESS_LABELS,
     GRANT_ANNOTATION,
@@ -32,7 +34,7 @@ from volcano_core.admission.webhooks.review import Context, Request
 from volcano_core.objects.jobs import Action, Command
 from volcano_core.objects.kinds import JOB, POD_GROUP
 from volcano_core.objects.meta import Manifest, Object
-from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME
+from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME, QUEUE_RECORD
 from volcano_core.objects.queues import DEFAULT_QUEUE, NamespaceQueue, queue_id
 
 Rule = Callable[[Grant, Request, Context], None]
@@ -84,7 +86,9 @@ def pod_group(grant: Grant, request: Request, context: Context) -> None:
 
 def pod(grant: Grant, request: Request, context: Context) -> None:
     """What a pod may do on its node is left to Kubernetes' own Pod Security admission."""
-    group, queue = (("metadata", "annotations", key) for key in (GROUP_NAME, QUEUE_NAME))
+    group, queue, record = (
+        ("metadata", "annotations", key) for key in (GROUP_NAME, QUEUE_NAME, QUEUE_RECORD)
+    )
 
     def changed(path: tuple[str, ...]) -> bool:
         return _changed(request, *path)
@@ -96,6 +100,8 @@ def pod(grant: Grant, request: Request, context: Context) -> None:
         raise NotGranted(".".join(moved[0]), "may not be changed: the pod would no longer count in its queue")
     elif _at(request.old_object, *group) and _changed(request, *group):
         raise NotGranted(".".join(group), "may not be changed: the pod would no longer count in its queue")
+    elif changed(record):
+        raise NotGranted(".".join(record), "is the scheduler's record of the pod's queue")
     else:
         _keep_cards(request)
     if context.joined:
@@ -107,6 +113,12 @@ def pod(grant: Grant, request: Request, context: Context) -> None:
         if wanted == DEFAULT_QUEUE:
             wanted = queue_of_namespace(context.namespaces.get(("", request.namespace)), context.queues)
         _check_queue(grant, wanted, request, context, ".".join(queue))
+
+
+def without_unrequested_gpus(request: Request, _context: Context) -> Manifest:
+    pod = deepcopy(request.manifest)
+    hide_unrequested_gpus(pod)
+    return pod
 
 
 def _runs_alone(pod: Manifest, context: Context) -> bool:

@@ -10,11 +10,10 @@ from volcano_core.controllers.jobs.roster import JOB_VERSION, RESTART_NUMBER, Sl
 from volcano_core.controllers.marks import inherited_annotations, inherited_labels
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.meta import Manifest
-from volcano_core.objects.names import GROUP_NAME, TASK_SPEC
+from volcano_core.objects.names import GROUP_NAME, QUEUE_RECORD, TASK_SPEC
 
 PARTITION_ID = "volcano.sh/partition-id"
 JOB_FORWARDING = "volcano.sh/job-forwarding"
-_QUEUE_NAME = "volcano.sh/queue-name"
 _TASK_INDEX = "volcano.sh/task-index"
 
 
@@ -51,13 +50,13 @@ class PodFactory:
     def _labels(self, job: Job) -> dict[str, str]:
         # A label takes no slash, and no Queue has an underscore in its name.
         queue = self.blueprint.spec.queue.replace("/", "_")[:MAX_LABEL].rstrip(".-")
-        return self.blueprint.selector | inherited_labels(job.metadata.labels) | {_QUEUE_NAME: queue}
+        return self.blueprint.selector | inherited_labels(job.metadata.labels) | {QUEUE_RECORD: queue}
 
     def _annotations(self, job: Job, group: str) -> dict[str, str]:
         return inherited_annotations(job.metadata.annotations) | {
             GROUP_NAME: group,
             JOB_NAME: self.blueprint.name,
-            _QUEUE_NAME: self.blueprint.spec.queue,
+            QUEUE_RECORD: self.blueprint.spec.queue,
             JOB_VERSION: str(job.status.version),
             "volcano.sh/job-retry-count": str(job.status.retry_count),
         }

@@ -55,8 +55,9 @@ class JobController:
         )
         self._metrics = JobMetrics()
         attachments = Attachments(cluster, writer, lease)
+        namespaces = watches.subscribe(kinds.NAMESPACE)
         self._services = Services(
-            writer, lease, attachments, self._metrics, loop.wake, loop.wake_at, self._spawn
+            writer, lease, attachments, self._metrics, loop.wake, loop.wake_at, self._spawn, namespaces
         )
         self._tasks: set[asyncio.Task[None]] = set()
         self._tracked: dict[Key, _Tracked] = {}

@@ -2,11 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
+from volcano_core.admission.gpu_visibility import hide_unrequested_gpus
+from volcano_core.admission.grants import TENANT_LABEL
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.jobs import slots
 from volcano_core.controllers.jobs.plan import (
@@ -24,6 +26,7 @@ from volcano_core.controllers.jobs.pods import PodFactory
 from volcano_core.controllers.jobs.roster import Roster, Slot
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import POD, POD_GROUP, VOLUME_CLAIM
+from volcano_core.objects.kubernetes import Namespace
 from volcano_core.objects.meta import Key
 from volcano_core.objects.writes import Create, Delete, Patch, Write
 from volcano_core.runtime.jobs.attachments import Attachments
@@ -49,6 +52,7 @@ class Services:
     wake: Callable[[Key], None]
     wake_at: Callable[[Key, float], None]
     spawn: Callable[[Coroutine[None, None, None]], None]
+    namespaces: Mapping[Key, Namespace]
 
 
 @dataclass(slots=True)
@@ -174,8 +178,11 @@ class Executor:
         wanted = ((task, index) for task, where in plan.pods.items() for index in slots.indexes(where))
         job, restart = seen.job, seen.ledger.restarts
         group = seen.group.metadata.name if seen.group else job.group_name
+        namespace = self._services.namespaces.get(("", job.metadata.namespace))
         for slot in islice(wanted, max(room, 0)):
             manifest = self._pod_factory().make(job, slot, group, restart, forwards(seen.queue))
+            if namespace and TENANT_LABEL in namespace.metadata.labels:
+                hide_unrequested_gpus(manifest)
             if plan.rehearse:
                 self._rehearsing = True
                 self._submit(Create(POD, manifest, dry_run=True), partial(self._rehearsed, slot))
