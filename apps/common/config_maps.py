@@ -20,7 +20,7 @@ _ATTEMPTS = 5
 
 
 def read_config_map(namespace: str, name: str) -> tuple[ConfigMap | None, GitOwner | None]:
-    found = gateway().wait_for(gateway().cluster.find(CONFIG_MAP, Scope(namespace, f"metadata.name={name}")))
+    found = gateway().wait_for(gateway().cluster.find(CONFIG_MAP, Scope.named(name, namespace)))
     if not found:
         return None, None
     owner = git_owner({"kind": CONFIG_MAP.name} | msgspec.json.decode(found[0]))

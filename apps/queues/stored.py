@@ -23,10 +23,7 @@ def stored_queues(wanted: Sequence[ObjectMeta] | None = None) -> dict[str, Manif
     reads: list[tuple[Kind[AnyQueue], Scope]] = [(QUEUE, Scope()), (NAMESPACE_QUEUE, Scope())]
     if wanted is not None and len(wanted) <= _MOST_SINGLE_READS:
         reads = [
-            (
-                NAMESPACE_QUEUE if each.namespace else QUEUE,
-                Scope(each.namespace, f"metadata.name={each.name}"),
-            )
+            (NAMESPACE_QUEUE if each.namespace else QUEUE, Scope.named(each.name, each.namespace))
             for each in wanted
         ]
 

@@ -39,5 +39,5 @@ def save_tenant(tenant: Tenant, values: dict[str, Any]) -> None:
 
 async def _ensure_namespace(cluster: Cluster, name: str) -> None:
     # Looking first works where the platform may read namespaces but not create them.
-    if not await cluster.find(NAMESPACE, Scope(field_selector=f"metadata.name={name}")):
+    if not await cluster.find(NAMESPACE, Scope.named(name)):
         await create_if_missing(cluster, Create(NAMESPACE, {"metadata": {"name": name}}))

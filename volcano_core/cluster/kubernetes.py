@@ -242,7 +242,7 @@ class KubernetesCluster:
 
         Nothing marks their end. It has come when a change is as new as a list, or the connection falls quiet.
         """
-        nothing = Scope(scope.namespace or "default", scope.field_selector or "metadata.name=-")
+        nothing = replace(scope.emptied(), namespace=scope.namespace or "default")
         *_, now = [int(listed_at) async for _, listed_at in self._list(kind, nothing)]
         if int(version) < now:
             async with aclosing(self._follow(kind, scope, version, until_quiet=True)) as batches:

@@ -54,6 +54,18 @@ class Scope:
     cached: bool = False  # A list may be a little out of date, and then a selector costs no search of etcd.
     in_pages: bool = False  # A watch's Listing may come in parts, so that it need not be held all at once.
 
+    @staticmethod
+    def named(name: str, namespace: str = "") -> "Scope":
+        return Scope.named(name, namespace)
+
+    def emptied(self) -> "Scope":
+        """For a list that needs the same permission, and costs little however many objects there are."""
+        return (
+            Scope(self.namespace, self.field_selector)
+            if self.field_selector
+            else Scope.named("-", self.namespace)
+        )
+
 
 EVERYTHING = Scope()
 

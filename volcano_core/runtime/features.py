@@ -61,7 +61,7 @@ class FeatureProbe:
         try:
             self._served = [await is_served(cluster, kind) for kind in _OPTIONAL_KINDS]
             # The Lease outlasts its holder, so a restart of the scheduler hides nothing.
-            leases = await cluster.find(LEASE, Scope(field_selector=f"metadata.name={SCHEDULER_LEASE}"))
+            leases = await cluster.find(LEASE, Scope.named(SCHEDULER_LEASE))
             self._own_scheduler = bool(leases) and not await sign_of_upstream(cluster)
         except ClusterError as error:
             logger.warning("Cannot find out what the cluster supports: %s", error)

@@ -66,7 +66,7 @@ class HyperNodeController:
             tasks.create_task(self._repeat(self._ask_ufm, self._reconfigured))
 
     def _named(self, name: str) -> Scope:
-        return Scope(self._namespace, f"metadata.name={name}")
+        return Scope.named(name, self._namespace)
 
     def _configure(self, _: object) -> None:
         discovery = read_discovery(

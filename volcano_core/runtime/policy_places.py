@@ -34,7 +34,7 @@ class PolicyPlace:
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.namespace, f"metadata.name={self.name}")
+        return Scope.named(self.name, self.namespace)
 
     def key(self, policy: str) -> str:
         return self.global_key if self.global_key and policy == GLOBAL_POLICY else policy + _SUFFIX

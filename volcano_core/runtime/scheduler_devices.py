@@ -60,7 +60,7 @@ class DeviceSettingsFeed:
             self._tell(partial(read, stored[key].data.get(KEY, "") if key in stored else ""))
 
         watches = Watches(self._cluster)
-        stored = watches.subscribe(CONFIG_MAP, changed, Scope(key[0], f"metadata.name={key[1]}"))
+        stored = watches.subscribe(CONFIG_MAP, changed, Scope.named(key[1], key[0]))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watches.run())
             while not watches.caught_up.is_set():
@@ -75,7 +75,7 @@ class DeviceSettingsFeed:
     async def _is_refused(self, key: Key) -> bool:
         """An outage is no reason to guess."""
         try:
-            await self._cluster.find(CONFIG_MAP, Scope(key[0], f"metadata.name={key[1]}"))
+            await self._cluster.find(CONFIG_MAP, Scope.named(key[1], key[0]))
         except ClusterError as error:
             return not error.transient
         return False

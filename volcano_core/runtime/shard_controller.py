@@ -48,7 +48,7 @@ class ShardController:
         self._failures = 0
         self._loop: ReconcileLoop[None] = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
         namespace, name = self._place.split("/")
-        scope = Scope(namespace, f"metadata.name={name}")
+        scope = Scope.named(name, namespace)
         self._config_maps = watches.subscribe(CONFIG_MAP, self._on_config_map, scope)
         self._nodes = watches.subscribe(NODE, self._on_nodes)
         self._shards = watches.subscribe(NODE_SHARD, lambda _: self._loop.wake(None))

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection
+from dataclasses import replace
 
 from volcano_core.admission.errors import schema_error
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
@@ -72,8 +73,7 @@ async def check_permissions(cluster: Cluster, watches: Watches) -> None:
 
     async def refused(kind: Kind[Object], scope: Scope) -> str:
         try:
-            selector = scope.field_selector or "metadata.name=-"
-            await cluster.find(kind, Scope(scope.namespace, selector, cached=True))
+            await cluster.find(kind, replace(scope.emptied(), cached=True))
         except ClusterError as error:
             if error.status == 403:
                 return f"{kind.plural}.{kind.api_version.rpartition('/')[0]}".rstrip(".")
@@ -101,7 +101,7 @@ async def ensure_defaults(cluster: Cluster, default_queue: str = DEFAULT_QUEUE) 
 async def _ensure_queue(cluster: Cluster, name: str, spec: Manifest) -> bool:
     try:
         # Looking first keeps a restart from depending on the admission webhook.
-        if not await cluster.find(QUEUE, Scope(field_selector=f"metadata.name={name}")):
+        if not await cluster.find(QUEUE, Scope.named(name)):
             await create_if_missing(cluster, Create(QUEUE, {"metadata": {"name": name}, "spec": spec}))
     except ClusterError as error:
         if not error.transient:
@@ -128,7 +128,7 @@ def warn_of_unreadable(watches: Watches, writer: Writer) -> None:
 async def is_served(cluster: Cluster, kind: Kind[Object]) -> bool:
     try:
         # One name in one namespace costs the same however many objects there are.
-        await cluster.find(kind, Scope("default", field_selector=f"metadata.name={ROOT_QUEUE}"))
+        await cluster.find(kind, Scope.named(ROOT_QUEUE, "default"))
     except ClusterError as error:
         if error.status == 404:
             return False

@@ -52,7 +52,7 @@ async def sign_of_upstream(cluster: Cluster) -> str | None:
     leases = [
         msgspec.json.decode(raw, type=Lease)
         for name in UPSTREAM_LEASES
-        for raw in await cluster.find(LEASE, Scope(field_selector=f"metadata.name={name}"))
+        for raw in await cluster.find(LEASE, Scope.named(name))
     ]
     pods = [
         msgspec.json.decode(raw, type=Pod)
@@ -64,7 +64,7 @@ async def sign_of_upstream(cluster: Cluster) -> str | None:
 
 async def other_home(cluster: Cluster, lease: str) -> str | None:
     """The namespace of another installation of ours. Its Leases are not ours, so both would lead."""
-    found = await cluster.find(LEASE, Scope(field_selector=f"metadata.name={lease}"))
+    found = await cluster.find(LEASE, Scope.named(lease))
     signs = _signs((msgspec.json.decode(raw, type=Lease) for raw in found), (), time.time())
     return await _outside_tenants(cluster, ((name, name) for name, _ in signs if name != HOME))
 
@@ -84,10 +84,7 @@ class UpstreamLookout:
         self.sign: str | None = None
         self._ours = ours
         self._news = asyncio.Event()
-        self._leases = [
-            watches.subscribe(LEASE, self._note, Scope(field_selector=f"metadata.name={name}"))
-            for name in UPSTREAM_LEASES
-        ]
+        self._leases = [watches.subscribe(LEASE, self._note, Scope.named(name)) for name in UPSTREAM_LEASES]
         self._pods = [
             watches.subscribe(POD, self._note, Scope(namespace, label_selector=f"app={app}"))
             for namespace in SYSTEM_NAMESPACES

@@ -49,9 +49,9 @@ class Agent:
         self._files = ThreadPoolExecutor(1)  # Lowering a memory limit blocks until the kernel has reclaimed.
         self._watches = Watches(cluster)
         subscribe = self._watches.subscribe
-        self._nodes = subscribe(NODE, self._note, Scope(field_selector=f"metadata.name={node}"))
+        self._nodes = subscribe(NODE, self._note, Scope.named(node))
         self._pods = subscribe(POD, self._note, Scope(field_selector=f"spec.nodeName={node}"))
-        self._maps = subscribe(CONFIG_MAP, self._note, Scope(HOME, f"metadata.name={CONFIG_MAP_NAME}"))
+        self._maps = subscribe(CONFIG_MAP, self._note, Scope.named(CONFIG_MAP_NAME, HOME))
 
     async def run(self) -> None:
         try:

@@ -62,7 +62,7 @@ class Losses:
         self._services.wake(job.key)
 
     async def _watches_agree(self, job: ObjectMeta) -> bool:
-        stored = await self._cluster.find(JOB, Scope(job.namespace, f"metadata.name={job.name}"))
+        stored = await self._cluster.find(JOB, Scope.named(job.name, job.namespace))
         pods = await self._cluster.find(POD, Scope(job.namespace, label_selector=f"{JOB_NAME}={job.name}"))
         if not (watched := self._jobs.get(job.key)) or watched.metadata.uid != job.uid:
             return True

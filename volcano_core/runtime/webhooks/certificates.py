@@ -90,7 +90,7 @@ class Certificates:
         namespace, _, name = secret.partition("/")
         self._key = (namespace, name)
         self._news = asyncio.Event()
-        self._secrets = watches.subscribe(_SECRET, self._note, Scope(namespace, f"metadata.name={name}"))
+        self._secrets = watches.subscribe(_SECRET, self._note, Scope.named(name, namespace))
         ours = Scope(label_selector="=".join(OUR_LABEL))
         self._registered = {
             kind: watches.subscribe(kind, self._note, ours) for kind in WEBHOOK_CONFIGURATIONS

@@ -93,7 +93,7 @@ class Reviewer:
             path, _, key = options.configmap.partition(":")
             namespace, _, name = path.partition("/")
             self._key = key or _DEFAULT_KEY
-            watches.subscribe(CONFIG_MAP, self._on_config_map, Scope(namespace, f"metadata.name={name}"))
+            watches.subscribe(CONFIG_MAP, self._on_config_map, Scope.named(name, namespace))
 
     async def identify(self) -> None:
         """Learns which user this process is, since the other components usually are the same one."""
@@ -161,7 +161,7 @@ class Reviewer:
     async def _named(self, kind: Kind[T_co], namespace: str, name: str) -> T_co | None:
         if not is_dns_subdomain(name):
             return None
-        found = await self._cluster.find(kind, Scope(namespace, f"metadata.name={name}"))
+        found = await self._cluster.find(kind, Scope.named(name, namespace))
         return convert(msgspec.json.decode(found[0]), kind.type) if found else None
 
     async def _namespace(self, name: str) -> Mapping[Key, Namespace]:
@@ -200,7 +200,7 @@ class Reviewer:
         if not is_dns_subdomain(name) or (namespace and not is_dns_label(namespace)):
             return None
         kind = NAMESPACE_QUEUE if namespace else QUEUE
-        return ChainMap(await self._read(kind, Scope(namespace, f"metadata.name={name}")), self._queues)
+        return ChainMap(await self._read(kind, Scope.named(name, namespace)), self._queues)
 
     async def _read(self, kind: Kind[AnyQueue], scope: Scope) -> dict[str, AnyQueue]:
         try:
