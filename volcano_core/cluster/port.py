@@ -56,15 +56,11 @@ class Scope:
 
     @staticmethod
     def named(name: str, namespace: str = "") -> "Scope":
-        return Scope.named(name, namespace)
+        return Scope(namespace, f"metadata.name={name}")
 
     def emptied(self) -> "Scope":
         """For a list that needs the same permission, and costs little however many objects there are."""
-        return (
-            Scope(self.namespace, self.field_selector)
-            if self.field_selector
-            else Scope.named("-", self.namespace)
-        )
+        return Scope(self.namespace, self.field_selector or Scope.named("-").field_selector)
 
 
 EVERYTHING = Scope()
