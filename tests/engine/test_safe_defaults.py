@@ -7,7 +7,9 @@ from volcano_core.admission.grants import TENANT_LABEL
 from volcano_core.engine.decisions import BindPod
 from volcano_core.engine.policies import Sources
 from volcano_core.objects.kubernetes import Namespace
+from volcano_core.objects.meta import timestamp
 from volcano_core.objects.names import QUEUE_RECORD
+from volcano_core.objects.podgroups import PodGroup
 
 GUARDED = {"app": "guarded"}
 
@@ -73,6 +75,22 @@ def test_a_tenant_s_pods_count_in_their_queue_without_their_group():
     restarted.pod("left", group="deleted", gpu=4, nodeName="n", annotations={QUEUE_RECORD: "small"})
     restarted.start("more", 1, 1, gpu=1, queue="small")
     assert restarted.running("more") == (0,)
+
+
+@pytest.mark.parametrize(("grace", "meanwhile"), [(30, 4), (3600, 0)])
+def test_a_pod_that_is_slow_to_stop_keeps_its_quota(grace, meanwhile):
+    world = lending()
+    world.autoremove = False
+    world.queue("small", capability=gpus(4))
+    world.start("old", gpu=4, queue="small")
+    [old] = world.live("old")
+    world.edit(old, deletion_timestamp=timestamp(world.now + grace), deletion_grace_period_seconds=grace)
+    world.remove(world.objects[PodGroup, "default", "old"])
+    world.start("new", 4, gpu=1, queue="small")
+    assert world.running("new") == (meanwhile,)
+    world.remove(world.pods("old")[0])
+    world.run()
+    assert world.running("new") == (4,)
 
 
 @pytest.mark.parametrize(("conf", "told"), [(BUILT_IN, True), (under("quota"), False)])

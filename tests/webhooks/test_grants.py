@@ -89,6 +89,7 @@ WAYS_ROUND = {
     "spec.nodeName": template(nodeName="large"),
     "spec.schedulerName": template(schedulerName="default-scheduler"),
     "spec.priorityClassName": template(priorityClassName="urgent"),
+    "spec.terminationGracePeriodSeconds": template(terminationGracePeriodSeconds=3601),
     "spec.hostNetwork": template(hostNetwork=True),
     "capabilities.add[0]": template(container={"securityContext": {"capabilities": {"add": ["IPC_LOCK"]}}}),
     QUEUE_NAME: template() | {"metadata": {"annotations": {QUEUE_NAME: "foreign"}}},
@@ -214,6 +215,25 @@ def test_a_container_that_asks_for_no_gpu_sees_none(tenant, site):
     assert not hidden(User(site.control_plane, "someone").create(POD, pod(), "?dryRun=All"))
     tenant.create(JOB, job(queue="own"))
     assert hidden(until(lambda: tenant.list(POD))[0])
+
+
+def test_a_pod_cannot_be_told_to_take_days_to_stop(tenant):
+    def delete(options):
+        tenant._send("DELETE", POD, "/p", {"dryRun": ["All"], **options})
+
+    def evict(options):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "p"}}
+        tenant._send(
+            "POST", POD, "/p/eviction?dryRun=All", eviction | ({"deleteOptions": options} if options else {})
+        )
+
+    tenant.create(POD, pod())
+    for stop in (delete, evict):
+        stop({})
+        stop({"gracePeriodSeconds": 3600})
+        with pytest.raises(Refused, match="gracePeriodSeconds: may be at most 3600"):
+            stop({"gracePeriodSeconds": 3601})
+    tenant._send("DELETE", POD, "")
 
 
 def test_a_withdrawn_grant_holds_back_the_jobs_of_what_is_stored(tenant):

@@ -59,6 +59,10 @@ _DEVICE_ANNOTATIONS = re.compile(
     rf"{CARD_RECORDS}|(volcano\.sh|hami\.io)/(.*devices-to-allocate|vgpu-node|vgpu-time|bind-phase|bind-time)$"
     r"|(volcano\.sh/)?predicate-time$|huawei\.com/Ascend|cdi\.k8s\.io/"
 )
+LONGEST_GRACE_SECONDS = 3600
+TOO_MUCH_GRACE = (
+    f"may be at most {LONGEST_GRACE_SECONDS}: no queue can take its room back from a stopping pod"
+)
 _NOT_BASELINE = "is outside the Pod Security level `baseline`; an administrator can allow the tenant more"
 
 
@@ -132,7 +136,10 @@ def _priority_errors(subject: Any, at: str, allowances: Allowances) -> Iterator[
 
 
 def _hardware_errors(pod: Any, at: str) -> Iterator[FieldError]:
-    """A pod may not help itself to a node or a device."""
+    """A pod may not help itself to a node or a device, nor cling to one."""
+    for path, seconds in _find(pod, "spec.terminationGracePeriodSeconds", at):
+        if isinstance(seconds, int | float) and seconds > LONGEST_GRACE_SECONDS:
+            yield FieldError(path, TOO_MUCH_GRACE)
     yield from _breaches(pod, {"spec.nodeName": ("",)}, at, "would bypass the queue; use nodeSelector")
     for path, key, _ in _annotations(pod, at):
         if _DEVICE_ANNOTATIONS.match(key):

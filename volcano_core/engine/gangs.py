@@ -26,6 +26,7 @@ Grants = Mapping["Ledger[Any]", Any]
 NO_GRANTS: Grants = MappingProxyType({})
 
 _NO_RECORD: Mapping[str, str] = MappingProxyType({})
+_USUAL_GRACE_SECONDS = 30
 _TASK_PRIORITY = "volcano.sh/task-priority"
 
 
@@ -56,6 +57,11 @@ def setting(metadata: ObjectMeta, key: str) -> str | None:
 def preemptable(metadata: ObjectMeta) -> bool:
     value = setting(metadata, names.PREEMPTABLE)
     return value is None or value in names.TRUE
+
+
+def lingers(pod: Pod) -> bool:
+    """Whether it has longer than usual to stop. It keeps its quota, or that time would be free."""
+    return (pod.metadata.deletion_grace_period_seconds or 0) > _USUAL_GRACE_SECONDS
 
 
 class Task:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import msgspec
 
-from volcano_core.engine.gangs import NO_GRANTS, WAITING, Gang, Status, Task, Template
+from volcano_core.engine.gangs import NO_GRANTS, WAITING, Gang, Status, Task, Template, lingers
 from volcano_core.engine.lone_pods import LonePods, group_of_one
 from volcano_core.engine.nodes import NodeState
 from volcano_core.engine.orphans import recorded_queue
@@ -357,6 +357,7 @@ def _same_task(old: Pod, new: Pod) -> bool:
     return (
         old.metadata.labels == new.metadata.labels
         and old.metadata.annotations == new.metadata.annotations
+        and (new.metadata.deletion_timestamp is None or lingers(old) == lingers(new))
         and msgspec.structs.replace(old.spec, node_name=new.spec.node_name) == new.spec
         and old.status.resource_claim_statuses == new.status.resource_claim_statuses
         and (sizes(old) == sizes(new) or pod_requests(old) == pod_requests(new))

@@ -19,6 +19,7 @@ from volcano_core.engine.gangs import (
     Status,
     Task,
     Template,
+    lingers,
 )
 from volcano_core.engine.holdings import Holdings
 from volcano_core.engine.ledgers.register import Ledgers
@@ -254,7 +255,7 @@ class State:
             add(gang.gated if task.gated else gang.pending, request, sign)
             if task.reserves:
                 add(gang.reserved, request, sign)
-        elif status is Status.EVICTING:
+        elif status is Status.EVICTING or (status is Status.RELEASING and lingers(task.pod)):
             add(gang.evicting, task.charges, sign)
 
     def _count_on_node(self, task: Task, node: NodeState, sign: int) -> None:

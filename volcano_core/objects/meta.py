@@ -43,6 +43,7 @@ class ObjectMeta(Wire):
     annotations: dict[str, str] = {}
     owner_references: list[OwnerReference] = []
     finalizers: list[str] = []
+    deletion_grace_period_seconds: int | None = None
 
     @property
     def key(self) -> Key:

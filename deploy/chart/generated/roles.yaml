@@ -342,8 +342,8 @@ certificates:
       volcano-admission-service-queues-validate, volcano-admission-service-namespacequeues-validate, volcano-admission-service-hypernodes-validate,
       volcano-admission-service-cronjobs-validate, volcano-admission-service-jobflows-validate, volcano-admission-service-jobs-confine,
       volcano-admission-service-cronjobs-confine, volcano-admission-service-jobtemplates-confine, volcano-admission-service-jobflows-confine,
-      volcano-admission-service-podgroups-confine, volcano-admission-service-pods-confine, volcano-admission-service-namespacequeues-confine,
-      volcano-admission-service-commands-confine, volcano-admission-service-namespaces-confine]
+      volcano-admission-service-podgroups-confine, volcano-admission-service-pods-confine, volcano-admission-service-pods-grace-confine,
+      volcano-admission-service-namespacequeues-confine, volcano-admission-service-commands-confine, volcano-admission-service-namespaces-confine]
   volcano-system:
   - apiGroups: ['']
     resources: [secrets]

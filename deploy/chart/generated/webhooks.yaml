@@ -494,6 +494,34 @@
     matchConditions:
     - {name: needs-admission, expression: '!(request.userInfo.username in ["system:serviceaccount:volcano-system:volcano-web-controllers",
         "system:serviceaccount:volcano-system:volcano-web-web"])'}
+/pods/grace/confine:
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingWebhookConfiguration
+  metadata: {name: volcano-admission-service-pods-grace-confine}
+  webhooks:
+  - name: confinegrace.volcano.sh
+    admissionReviewVersions: [v1]
+    rules:
+    - apiGroups: ['']
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [DELETE]
+    - apiGroups: ['']
+      apiVersions: [v1]
+      resources: [pods/eviction]
+      operations: [CREATE]
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 10
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: [volcano-system, kube-system]
+      - {key: volcano.sh/tenant, operator: Exists}
+    matchConditions:
+    - {name: needs-admission, expression: '(object == null ? request.?options : object.?deleteOptions).?gracePeriodSeconds.orValue(0)
+        > 3600'}
 /namespacequeues/confine:
   apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingWebhookConfiguration

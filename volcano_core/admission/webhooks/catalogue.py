@@ -32,6 +32,9 @@ class _Webhook:
     kind: Kind[Object]
     operations: tuple[str, ...]
 
+    def reviews(self, request: Request) -> bool:
+        return request.manifest.get("kind") == self.kind.name and request.operation in self.operations
+
 
 @dataclass(frozen=True, slots=True)
 class Mutating(_Webhook):
@@ -72,6 +75,17 @@ class HidingGpus(Mutating):
     verb = "gpus/confine"
 
 
+@dataclass(frozen=True, slots=True)
+class LimitingGrace(Confining):
+    verb = "grace/confine"
+
+    def reviews(self, request: Request) -> bool:
+        return (request.operation, request.manifest.get("kind")) in (
+            ("DELETE", POD.name),
+            ("CREATE", "Eviction"),
+        )
+
+
 Webhook = Mutating | Validating | Confining
 
 _WEBHOOKS: list[Webhook] = [
@@ -96,6 +110,7 @@ _WEBHOOKS: list[Webhook] = [
     Confining("confinepodgroup", POD_GROUP, _WRITE, confinement.pod_group),
     Confining("confinepod", POD, _WRITE, confinement.pod),
     HidingGpus("confinegpus", POD, _CREATE, confinement.without_unrequested_gpus),
+    LimitingGrace("confinegrace", POD, ("CREATE", "DELETE"), confinement.slow_deletion),
     Confining("confinenamespacequeue", NAMESPACE_QUEUE, _WRITE, confinement.namespace_queue),
     Confining("confinecommand", COMMAND, _WRITE, confinement.command),
     Confining("confinenamespace", NAMESPACE, ("UPDATE",), confinement.namespace),

@@ -9,9 +9,16 @@ import json
 from collections.abc import Collection, Sequence
 
 from volcano_core.admission.grants import ADMIN_ACCESS_LABELS, GRANT_ANNOTATION, TENANT_LABEL
-from volcano_core.admission.pod_security import CARD_RECORDS
+from volcano_core.admission.pod_security import CARD_RECORDS, LONGEST_GRACE_SECONDS
 from volcano_core.admission.resource_groups import RESOURCE_GROUP
-from volcano_core.admission.webhooks.catalogue import WEBHOOKS, Confining, HidingGpus, Mutating, Webhook
+from volcano_core.admission.webhooks.catalogue import (
+    WEBHOOKS,
+    Confining,
+    HidingGpus,
+    LimitingGrace,
+    Mutating,
+    Webhook,
+)
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.kinds import (
     COMMAND,
@@ -93,6 +100,11 @@ def _entry(webhook: Webhook, namespace: str) -> Manifest:
         outside = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": exempt}
         entry["namespaceSelector"] = {"matchExpressions": [outside]}
     owned = {"key": TENANT_LABEL, "operator": "Exists"}
+    if isinstance(webhook, LimitingGrace):
+        entry["rules"] = [
+            rule | {"operations": ["DELETE"]},
+            rule | {"operations": ["CREATE"], "resources": ["pods/eviction"]},
+        ]
     if isinstance(webhook, HidingGpus):
         entry["reinvocationPolicy"] = "IfNeeded"  # For the containers that later webhooks add.
     if webhook.kind is NAMESPACE:
@@ -107,6 +119,9 @@ def _entry(webhook: Webhook, namespace: str) -> Manifest:
 def _condition(
     webhook: Webhook, scheduler_names: Sequence[str], trusted_users: Collection[str], every_pod: bool
 ) -> str:
+    if isinstance(webhook, LimitingGrace):
+        options = "(object == null ? request.?options : object.?deleteOptions)"
+        return f"{options}.?gracePeriodSeconds.orValue(0) > {LONGEST_GRACE_SECONDS}"
     if isinstance(webhook, Confining):
         return _confining_condition(webhook, trusted_users)
     if isinstance(webhook, HidingGpus):

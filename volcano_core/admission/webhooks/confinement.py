@@ -25,6 +25,7 @@ from volcano_core.admission.grants import (
 )
 from volcano_core.admission.pod_security import (
     CARD_RECORDS,
+    TOO_MUCH_GRACE,
     Allowances,
     check_job,
     check_pod,
@@ -119,6 +120,11 @@ def without_unrequested_gpus(request: Request, _context: Context) -> Manifest:
     pod = deepcopy(request.manifest)
     hide_unrequested_gpus(pod)
     return pod
+
+
+def slow_deletion(grant: Grant, request: Request, context: Context) -> None:
+    """The API server sends only the deletions and evictions that ask for too much."""
+    raise NotGranted("gracePeriodSeconds", TOO_MUCH_GRACE)
 
 
 def _runs_alone(pod: Manifest, context: Context) -> bool:

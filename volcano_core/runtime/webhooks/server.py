@@ -44,7 +44,7 @@ async def _handle(reviewer: Reviewer, webhook: Webhook, http: web.Request) -> we
         request = read_request(body)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise web.HTTPBadRequest(text=f"not an AdmissionReview of admission.k8s.io/v1: {error}") from None
-    if request.manifest.get("kind") != webhook.kind.name or request.operation not in webhook.operations:
+    if not webhook.reviews(request):
         raise web.HTTPBadRequest(
             text=f"this path reviews {', '.join(webhook.operations)} of a {webhook.kind.name}"
         )
