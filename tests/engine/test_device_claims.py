@@ -3,10 +3,22 @@
 import msgspec
 import pytest
 
-from tests.engine.claims import DRIVER, ZONE, Yard, among, attribute, device, exactly, naming, slice_spec
+from tests.engine.claims import (
+    DRIVER,
+    ZONE,
+    Yard,
+    among,
+    attribute,
+    claim_spec,
+    device,
+    exactly,
+    naming,
+    slice_spec,
+)
 from tests.engine.world import configuration, helm
 from volcano_core.engine.decisions import SetQueueAllocated
 from volcano_core.objects import kinds
+from volcano_core.objects.resource_claims import ResourceClaim
 
 FAST, SLOW = f"{attribute('fast')}", f"!{attribute('fast')}"
 MIXED = [device(f"d{i}", "40Gi" if i < 3 else "80Gi", fast=i % 2 == 1, numa=i // 2) for i in range(4)]
@@ -335,3 +347,29 @@ def test_preemption_frees_device_quota():
     yard.ask("high", exactly(), queue="q", priority="high")
     yard.run()
     assert (yard.evicted(), yard.bound("high")) == (["low-w-1"], 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "shares"),
+    [
+        ({"queue": "light"}, {"queue": "heavy"}, (2, 6)),
+        ({"namespace": "default"}, {"namespace": "other"}, (0, 8)),
+    ],
+    ids=["queues by weight", "namespaces by past use"],
+)
+def test_devices_count_in_fair_shares(first, second, shares):
+    yard = Yard()
+    yard.gpus("n", 8)
+    yard.queue("light")
+    yard.queue("heavy", weight=3)
+    for prefix, count, where in (("a", 60, first), ("b", 12, second)):
+        for index in range(count):
+            name = f"{prefix}{index}"
+            yard.create(ResourceClaim, name, where.get("namespace", "default"), spec=claim_spec(exactly(1)))
+            yard.job(name, resourceClaims=naming(name), **where)
+        yard.run(600)
+    for pod in yard.live():
+        yard.delete(pod.metadata.name.partition("-")[0])
+        yard.run()
+    names = [pod.metadata.name[0] for pod in yard.live()]
+    assert (names.count("a"), names.count("b")) == shares

@@ -16,6 +16,7 @@ PODS = "pods"
 GPU = "nvidia.com/gpu"
 # A quota may name "gpu-model/<value of the node's model label>" to count the GPUs of one model.
 GPU_MODEL_PREFIX = "gpu-model/"
+CLASS_QUOTA = "deviceclass/"  # Followed by its name: the devices that claims have of a class.
 
 # Larger amounts saturate here (a pebibyte), so that each is exact as a float64 as well.
 MAX_AMOUNT = 2**50

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
-from volcano_core.objects.quantities import CPU, GPU, GPU_MODEL_PREFIX, PODS, Resources, is_bytes, summed
+from volcano_core.objects.quantities import (
+    CLASS_QUOTA,
+    CPU,
+    GPU,
+    GPU_MODEL_PREFIX,
+    PODS,
+    Resources,
+    is_bytes,
+    summed,
+)
 from volcano_core.quota.model import (
     AT_ADMISSION,
     Limit,
@@ -47,7 +56,7 @@ class Sharing(QuotaModel):
                 self._shares[queue] = {
                     resource: min(amount, queue.capability.get(resource, amount))
                     for resource, amount in self.divisible.items()
-                }
+                } | self._claimed_classes()
             else:
                 parent = queue.path[1]
                 pool, known = self.fair_share(parent), self._divided.get(parent)
@@ -55,6 +64,12 @@ class Sharing(QuotaModel):
                     known = self._divided[parent] = pool, _divide(parent, pool)
                 self._shares.update(known[1])
         return self._shares[queue]
+
+    def _claimed_classes(self) -> Shares:
+        """A device that is shared may be in use many times."""
+        used = self.tree.root.total.allocated
+        count = self.tree.count_devices
+        return {name: max(count(name), n) for name, n in used.items() if name.startswith(CLASS_QUOTA)}
 
     def limit(self, queue: QuotaQueue) -> Resources:
         limit: Resources = {}
@@ -165,6 +180,9 @@ def _divide(parent: QuotaQueue, pool: Shares) -> dict[QuotaQueue, Shares]:
         for resource in (demand.keys() | guarantee.keys()) & pool.keys():
             wanted = demand.get(resource, 0)
             ceiling = min(wanted, child.capability.get(resource, wanted))
+            if resource.startswith(CLASS_QUOTA) and child.total.sums[Measure.PENDING]:
+                # Claims are booked only once placed, so a holder that has pods waiting is taken to want all.
+                ceiling = child.capability.get(resource) or int(pool[resource])
             start = max(min(promised.get(resource, 0), ceiling), guarantee.get(resource, 0))
             wanting.setdefault(resource, []).append((child, Claim(child.weight, ceiling, start=start)))
     for resource, claims in wanting.items():

@@ -1,6 +1,6 @@
 """The queue tree, and what the jobs in each queue add up to."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from enum import IntEnum
 
 from volcano_core.objects.durations import parse_duration
@@ -159,6 +159,7 @@ class QuotaTree:
         self.outside: Resources = {}  # Held by pods that are in no queue, such as other schedulers'.
         self.control_plane: Resources = {}  # On nodes that count in the total, but take no ordinary pod.
         self.rebooked: set[QuotaQueue] = set()  # For the quota model to catch up with.
+        self.count_devices: Callable[[str], int] = lambda _: 0  # The cluster's, by `deviceclass/NAME`.
         self.demanding: set[QuotaQueue] = (
             set()
         )  # Likewise, where demand has changed: a placement is no change.

@@ -7,7 +7,7 @@ from volcano_core.engine.dra.inventory import UNIT, Device, billionths
 from volcano_core.engine.dra.selectors import Selector, selector
 from volcano_core.engine.plugins.node_rules import tolerated
 from volcano_core.objects.kubernetes import Taint
-from volcano_core.objects.quantities import MAX_AMOUNT, Resources, add
+from volcano_core.objects.quantities import CLASS_QUOTA, MAX_AMOUNT, Resources, add
 from volcano_core.objects.resource_claims import (
     Capacity,
     DeviceClaim,
@@ -18,7 +18,6 @@ from volcano_core.objects.resource_claims import (
 )
 
 MAX_DEVICES = 32  # In one claim: Kubernetes stores no more.
-CLASS_QUOTA = "deviceclass/"
 
 
 class Offer(NamedTuple):

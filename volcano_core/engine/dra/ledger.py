@@ -12,11 +12,12 @@ import numpy as np
 from volcano_core.engine.binds import Preparation
 from volcano_core.engine.dra import quotas
 from volcano_core.engine.dra.allocations import Allocation, Choice
-from volcano_core.engine.dra.asks import CLASS_QUOTA, Ask, Offer, Option, TaintRule
+from volcano_core.engine.dra.asks import Ask, Offer, Option, TaintRule
 from volcano_core.engine.dra.inventory import UNIT, Inventory, Shelf
 from volcano_core.engine.dra.records import Record
 from volcano_core.engine.dra.search import MAX_PER_POD, Search, Use
 from volcano_core.engine.dra.selectors import SelectorError
+from volcano_core.engine.dra.stock import Stock
 from volcano_core.engine.gangs import Status, Task
 from volcano_core.engine.ledgers.ledger import UNBOUNDED, Ledger, tally
 from volcano_core.engine.ledgers.reach import EVERYWHERE, beyond, nodes_within
@@ -28,7 +29,7 @@ from volcano_core.engine.state import State
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import Key
 from volcano_core.objects.pods import Pod
-from volcano_core.objects.quantities import Resources, add
+from volcano_core.objects.quantities import CLASS_QUOTA, Resources, add
 from volcano_core.objects.resource_claims import DeviceClass, DeviceTaintRule, ResourceClaim, ResourceSlice
 from volcano_core.objects.writes import Write
 from volcano_core.quota.model import Shortfall
@@ -63,6 +64,8 @@ class Devices(Ledger[Grant]):
         self._asks: WeakValueDictionary[bytes, Ask] = WeakValueDictionary()
         self._use = {when: Use() for when in When}
         self._quotas = quotas.DeviceQuotas(state)
+        self._stock = Stock(self._inventory, self._classes)
+        state.tree.count_devices = self._stock.total
 
     def observe(self, thing: Any, deleted: bool) -> None:
         if isinstance(thing, ResourceClaim):
@@ -76,6 +79,7 @@ class Devices(Ledger[Grant]):
             if deleted:
                 del store[thing.metadata.name]
             self._rules = tuple(TaintRule(each.spec, self._classes) for each in self._rule_objects.values())
+            self._stock.classes_changed()
             self._asks.clear()  # New asks have none of the answers that were kept for the old ones.
             for record in self._records.values():
                 record.ask = None
@@ -83,6 +87,7 @@ class Devices(Ledger[Grant]):
 
     def settle(self) -> None:
         for reach in self._inventory.update():
+            self._stock.pools_changed()
             self.touch(nodes_within(reach, self.state))
         self._quotas.announce()
         super().settle()

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from volcano_core.engine.dra.asks import CLASS_QUOTA
 from volcano_core.engine.rejections import Eased
 from volcano_core.engine.state import State
-from volcano_core.objects.quantities import Resources, add
+from volcano_core.objects.quantities import CLASS_QUOTA, Resources, add
 from volcano_core.quota.model import Limit, Shortfall
 from volcano_core.quota.tree import Booking, Measure, QuotaQueue
 

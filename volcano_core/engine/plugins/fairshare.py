@@ -7,9 +7,11 @@ from volcano_core.engine.stages import Plugin, Vote
 from volcano_core.engine.state import State
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.meta import Key
-from volcano_core.objects.quantities import GPU
+from volcano_core.objects.quantities import CLASS_QUOTA, GPU
 from volcano_core.quota.shares import Claim, water_fill
-from volcano_core.quota.tree import Measure, QuotaQueue
+from volcano_core.quota.tree import Account, Measure, QuotaQueue
+
+_GPU_CLASS = f"{CLASS_QUOTA}gpu."
 
 
 class FairShare(Plugin):
@@ -38,14 +40,18 @@ class FairShare(Plugin):
 
     def running(self, queue: QuotaQueue, namespace: str) -> int:
         account, resource = queue.namespaces.get(namespace), self.resource(queue)
-        return account.allocated.get(resource, 0) if account and resource else 0
+        return _held(account, resource) if account and resource else 0
 
     def shares(self, queue: QuotaQueue, resource: str) -> dict[str, float]:
         pool = queue.capability.get(resource) or self.state.table.total.get(resource, 0)
+        if resource == GPU and not queue.capability.get(resource):
+            pool += sum(map(self.state.tree.count_devices, _gpu_classes(queue.total)))
         demands = {
             namespace: demand
             for namespace, account in queue.namespaces.items()
-            if (demand := account.amount(resource, Measure.ALLOCATED, Measure.PENDING, Measure.UNBORN))
+            if (
+                demand := _held(account, resource) + account.amount(resource, Measure.PENDING, Measure.UNBORN)
+            )
         }
         return dict(
             zip(demands, water_fill(pool, [Claim(1, each) for each in demands.values()]), strict=True)
@@ -57,9 +63,7 @@ class FairShare(Plugin):
             return 0, 0
         usage = self.state.usage.entries.get((queue.id, namespace))
         # Admission counts what is admitted already, or the first namespace would take all there is.
-        held = account.allocated.get(resource, 0) + (
-            0 if admitted else account.amount(resource, Measure.INQUEUE)
-        )
+        held = _held(account, resource) + (0 if admitted else account.amount(resource, Measure.INQUEUE))
         # Whole resource-seconds, so that among newcomers what is running now decides.
         return (round(usage.at(self.state.now)) if usage else 0), held
 
@@ -73,3 +77,15 @@ class FairShare(Plugin):
         reason = f"namespace {gang.namespace} has its fair share of {resource} in queue {queue.id}"
         wakes = (Eased(queue, resource), Change.QUOTAS)
         return Rejection(self.name, reason, wakes, queue=queue.id, resource=resource)
+
+
+def _held(account: Account, resource: str) -> int:
+    """GPUs count alike, whether they came from a device plugin or by a claim."""
+    held = account.allocated.get(resource, 0)
+    for name in _gpu_classes(account) if resource == GPU else ():
+        held += account.allocated[name]
+    return held
+
+
+def _gpu_classes(account: Account) -> list[str]:
+    return [name for name in account.allocated if name.startswith(_GPU_CLASS)]
