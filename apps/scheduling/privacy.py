@@ -35,9 +35,9 @@ def without_foreign_queues(explained: Sequence[tuple[Explanation, str]], access:
 def _hiding(explanation: Explanation, hidden: set[str]) -> Explanation:
     if not hidden:
         return explanation
-    hide = partial(
-        re.compile(rf"(?<![\w/-])(?:{'|'.join(map(re.escape, hidden))})(?![\w/-])").sub, "(another)"
-    )
+    # A name may hold dots, and may end a sentence.
+    names = "|".join(map(re.escape, hidden))
+    hide = partial(re.compile(rf"(?<![\w/.-])(?:{names})(?![\w/-]|\.\w)").sub, "(another)")
     reasons = [
         replace(each, message=hide(each.message), queue=None if each.queue in hidden else each.queue)
         for each in explanation.reasons

@@ -27,6 +27,8 @@ _UNREADABLE = "Jobs that could not be read are left out"
 _NEVER_RAN = "Jobs that have not run are left out, since their length is not known"
 _RUNNING = "Jobs that still run count as long as they have run so far"
 _MIXED = "Jobs with unequal pods are replayed as equal pods like those of their largest task"
+_CLAIMS = "Jobs with resource claims are replayed without those devices"
+_AFFINITY = "Jobs with affinity or network topology are replayed without it"
 
 
 def queue_name(id: str) -> str:
@@ -56,6 +58,8 @@ def replayable(
             noted[_UNREADABLE] += 1
             continue
         noted[_MIXED] += mixed
+        noted[_CLAIMS] += bool(pod.spec.resource_claims)
+        noted[_AFFINITY] += bool(pod.spec.affinity or job.spec.network_topology)
         noted[_RUNNING] += job.status.state.phase == JobPhase.RUNNING and not deleted_at
         about = job.metadata
         jobs.append(
@@ -100,10 +104,10 @@ def as_csv(jobs: Iterable[TraceJob]) -> str:
 
 
 def _time_running(job: Job, until: datetime) -> float | None:
-    """Of its last attempt: the conditions hold the latest entry into each phase, in order."""
+    """Of its last attempt. The conditions are in order, and Volcano's controller keeps every attempt's."""
     changes = [(c.status, c.last_transition_time) for c in job.status.conditions if c.last_transition_time]
     ends = [time for _, time in changes[1:]] + [until]
-    for (phase, start), end in zip(changes, ends, strict=False):
+    for (phase, start), end in reversed([*zip(changes, ends, strict=False)]):
         if phase == JobPhase.RUNNING:
             return max(round(end.timestamp() - start.timestamp()), 0)
     return None

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.engine.tenants import BUILT_IN, PREEMPTING, Tenants, gpus, under
+from tests.engine.test_previews import previewed
 from volcano_core.admission.grants import TENANT_LABEL
 from volcano_core.engine.decisions import BindPod
 from volcano_core.engine.policies import Sources
@@ -60,6 +61,14 @@ def test_nothing_is_evicted_by_a_stand_in_for_what_never_loaded(conf, policy, br
     world.engine.configure(broken)
     world.start("later", 2, gpu=1, queue="owner")
     assert world.running("later") == (2,)
+
+
+def test_a_policy_s_preview_keeps_the_configuration_that_can_no_longer_be_read():
+    world = lending(under("quota", actions="enqueue, allocate"))
+    world.engine.configure(Sources(problem="cannot be read"))
+    world.start("borrower", 8, gpu=1, min=1)
+    world.start("claim", 2, gpu=1, queue="owner")
+    assert previewed(world, policies={"unused": BUILT_IN}).evicted == []
 
 
 def test_a_tenant_s_pods_count_in_their_queue_without_their_group():

@@ -117,12 +117,20 @@ def with_launcher(manifest):
     return manifest
 
 
+def with_pod(manifest, **spec):
+    manifest["spec"]["tasks"][0]["template"]["spec"] |= spec
+    return manifest
+
+
 DONE = ("Pending", 0), ("Running", 10), ("Completing", 70), ("Completed", 75)
 HISTORY = {
     "ended": (ran("j", *DONE, replicas=2), None, (60, 2, 1), ""),
     "running": (ran("j", ("Running", 10)), None, (990, 1, 1), "still run"),
     "deleted while running": (ran("j", ("Running", 10)), T0 + timedelta(seconds=30), (20, 1, 1), ""),
     "a launcher": (with_launcher(ran("j", *DONE, replicas=4, gpus=8)), None, (60, 4, 8), "unequal pods"),
+    "restarted under Volcano": (ran("j", ("Running", 1), ("Restarting", 5), *DONE[1:]), None, (60, 1, 1), ""),
+    "claims": (with_pod(ran("j", *DONE), resourceClaims=[{"name": "c"}]), None, (60, 1, 1), "those devices"),
+    "affinity": (with_pod(ran("j", *DONE), affinity={"nodeAffinity": {}}), None, (60, 1, 1), "without it"),
     "cancelled while waiting": (ran("j", ("Pending", 0), ("Terminated", 5)), None, None, "have not run"),
     "unreadable": (ran("j", *DONE, gpus="many"), None, None, "could not be read"),
 }

@@ -65,7 +65,10 @@ def _as_created(job: Job, index: int, now: float) -> Job:
 
 def _with_policies(sources: Sources, texts: dict[str, str]) -> Sources:
     policies = {**sources.policies, **{name: text.encode() for name, text in texts.items()}}
-    return Sources(policies.pop(GLOBAL_POLICY, sources.configuration), policies)
+    problem = (
+        "" if GLOBAL_POLICY in texts else sources.problem
+    )  # Or the built-in one would seem to be chosen.
+    return Sources(policies.pop(GLOBAL_POLICY, sources.configuration), policies, problem)
 
 
 def _outcome(rehearsal: Rehearsal, with_shares: bool) -> Effect:
