@@ -149,6 +149,8 @@ def _refuse_twins(submissions: Sequence[Submission]) -> None:
 
 def _recall(access: Access, receipt: Receipt, submissions: Sequence[Submission], *, repeated: bool) -> None:
     """Looks in the read model, which knows deleted jobs too, and then in the cluster, which may be ahead."""
+    # Read first: a job that a concurrent request makes after the search has not been removed.
+    made = names_made(receipt) if repeated else {}
     sought = {each.mark: each for each in submissions if each.permitted}
     rows = access.restrict(Job.objects.all()).filter(
         namespace__in={each.namespace for each in sought.values()},
@@ -161,10 +163,13 @@ def _recall(access: Access, receipt: Receipt, submissions: Sequence[Submission],
             found.deleted_at = deleted_at
     if not repeated:
         return  # Only a repeat that got the backlog's lock first can have made any, and it stored them.
-    _recall_from_cluster(list(sought.values()))
-    made = names_made(receipt)
     for each in sought.values():
-        if not each.document and (name := made.get(each.position)):
+        if made.get(each.position) in each.possible_names:
+            each.attempt = each.possible_names.index(made[each.position])
+    _recall_from_cluster(list(sought.values()))
+    for each in sought.values():
+        unanswered = isinstance(each.refusal, ClusterError)
+        if not (each.document or unanswered) and (name := made.get(each.position)):
             each.made_as = name
             each.refusal = Refused(410, "", f"this was submitted as {name}, which has since been removed")
 

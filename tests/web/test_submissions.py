@@ -14,7 +14,7 @@ from apps.common import throttling
 from apps.common.database import borrowed_connection
 from apps.jobs.models import Job
 from apps.submissions import services
-from apps.submissions.receipts import generated_name
+from apps.submissions.receipts import generated_name, receipt_for
 from apps.tenants.models import AuditEntry
 from tests.web.manifests import job
 from volcano_core.cluster.port import ClusterError
@@ -130,6 +130,40 @@ def test_concurrent_retries_agree(teams, member):
         replies = list(threads.map(send, range(4)))
     assert [sorted(result["name"] for result in reply) for reply in replies] == [in_cluster(teams)] * 4
     assert {result["status"] for reply in replies for result in reply} == {201}
+
+
+def test_a_retry_that_another_overtakes_finds_its_jobs(teams, member, monkeypatch):
+    teams.stop_projector()
+    body, look = [generated(), job()], services._recall_from_cluster
+
+    def overtaken(submissions):
+        monkeypatch.undo()
+        strangers = look(submissions)
+        with ThreadPoolExecutor(1) as thread:
+            assert (
+                statuses(thread.submit(borrowed_connection()(keyed), member, BATCH, body).result())
+                == [201] * 2
+            )
+        return strangers
+
+    receipt_for("vision-member", "first", "vision", body)
+    monkeypatch.setattr(services, "_recall_from_cluster", overtaken)
+    results = keyed(member, BATCH, body).json()["results"]
+    assert [(result["status"], result["name"]) for result in results] == [
+        (201, name) for name in in_cluster(teams)
+    ]
+
+
+def test_a_job_is_not_called_removed_while_the_cluster_is_silent(teams, member, monkeypatch):
+    teams.stop_projector()
+    assert keyed(member, JOBS, job()).status_code == 201
+    Job.objects.all().delete()
+
+    async def silence(*_):
+        raise ClusterError(0, "NoAnswer", "connection reset")
+
+    monkeypatch.setattr(teams.cluster, "get", silence)
+    assert keyed(member, JOBS, job()).status_code == 503
 
 
 def test_a_retry_finds_the_job_whose_answer_was_lost(teams, member, monkeypatch):
