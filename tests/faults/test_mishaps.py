@@ -1,5 +1,6 @@
 """Faults that few seeds come upon, staged on the simulation's parts."""
 
+import asyncio
 import random
 from itertools import pairwise
 
@@ -17,6 +18,7 @@ from volcano_core.objects import kinds
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.writes import Bind, Create, Delete, Patch
+from volcano_core.runtime.scheduler_fence import PROBE
 from volcano_core.runtime.startup import ensure_defaults
 
 
@@ -71,14 +73,31 @@ def stage():
     assert loop.errors == []
 
 
-def test_a_new_leader_places_nothing_until_its_watch_has_caught_up(stage):
+def fail_probes(_, write):
+    """As a broken webhook does, or etcd if the pod is as large as it may be."""
+    if isinstance(write, Patch) and PROBE in str(write.body):
+        raise ClusterError(500, "InternalError", "etcdserver: request is too large")
+
+
+def forbid_probes(_, write):
+    if isinstance(write, Patch) and PROBE in str(write.body):
+        raise ClusterError(403, "Forbidden", "a policy denied the request")
+
+
+PROBES = pytest.mark.parametrize("intercept", [lambda *_: None, fail_probes, forbid_probes])
+
+
+@PROBES
+@pytest.mark.parametrize("listed_again", [False, True])
+def test_a_new_leader_places_nothing_until_its_watch_has_caught_up(stage, listed_again, intercept):
     def cordon(cordoned):
         stage.apply(Patch(kinds.NODE, "", "n", {"spec": {"unschedulable": cordoned}}))
 
+    stage.server.intercept = intercept
     cordon(True)
-    stage.pod("waiting", {"limits": {GPU: 1}})
+    stage.pod("pending", {"limits": {GPU: 1}})
     stage.wait(3)
-    stage.standby.link.stall_watches(kinds.POD, 20, expire=False)
+    stage.standby.link.stall_watches(kinds.POD, 20, expire=listed_again)
     stage.pod("unseen", {"limits": {GPU: 1}}, nodeName="n")
     stage.leader.stop()
     stage.wait(1)
@@ -87,15 +106,42 @@ def test_a_new_leader_places_nothing_until_its_watch_has_caught_up(stage):
     assert stage.bound() == ["unseen"]
     stage.apply(Delete(kinds.POD, "default", "unseen"))
     stage.wait(3)
-    assert stage.bound() == ["waiting"]
+    assert stage.bound() == ["pending"]
 
 
-def test_a_new_leader_in_a_quiet_cluster_binds_at_once(stage):
+@PROBES
+def test_a_new_leader_in_a_quiet_cluster_binds_at_once(stage, intercept):
+    stage.server.intercept = intercept
     stage.leader.process.pause()
     stage.pod("p")
     stage.loop.run(done=lambda: stage.standby.leases[0].held)
-    stage.wait(0.3)
+    stage.wait(3 if intercept is fail_probes else 0.3)
     assert stage.bound() == ["p"]
+
+
+@pytest.mark.parametrize("lapses", [1, 2])
+def test_a_bind_that_is_still_on_its_way_keeps_its_room_through_lapses(stage, lapses):
+    link, lease = stage.leader.link, stage.leader.leases[0]
+    apply = link.apply
+
+    async def slow(write):
+        if isinstance(write, Bind) and write.name == "a":
+            await asyncio.sleep(20)
+            return await stage.server.apply(write)
+        return await apply(write)
+
+    link.apply = slow
+    stage.standby.process.kill()
+    stage.pod("a", {"limits": {GPU: 1}})
+    stage.wait(1)
+    stage.apply(Delete(kinds.POD_GROUP, "default", "a"))  # So a new engine would not choose it again.
+    stage.pod("b", {"limits": {GPU: 1}})
+    for _ in range(lapses):
+        lease.stand_aside(True)
+        lease.stand_aside(False)
+        stage.wait(4)
+    stage.loop.run(done=lambda: "a" in stage.bound())
+    assert stage.bound() == ["a"]
 
 
 def test_a_new_leader_does_not_take_pods_that_it_has_yet_to_see_for_lost(stage):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -102,3 +103,16 @@ async def test_a_listener_that_fails_on_one_object_gets_each_of_the_others_once(
     await watches.run()
     assert ("".join(picky), "".join(other)) == (handled, "abc")
     assert caplog.messages == [f"Skipping a change of Queue /{name}" for name in bad]
+
+
+async def test_a_watch_that_cannot_catch_up_does_not_hold_up_a_take_over(monkeypatch, caplog):
+    class Forbidding(SandboxCluster):
+        async def catch_up(self, watch):
+            await asyncio.Event().wait()
+
+    monkeypatch.setattr("volcano_core.runtime.watches._CATCH_UP_SECONDS", 0.01)
+    watches = Watches(Forbidding())
+    watches.subscribe(QUEUE)
+    async with running(watches.run()), asyncio.timeout(5):
+        await watches.catch_up()
+    assert "queues" in caplog.text

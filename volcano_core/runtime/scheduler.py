@@ -104,7 +104,8 @@ class Scheduler:
         self._extender = ExtenderFeed(cluster, self._services, self._tell)
         self._previews = Previews(self._ask)
         self._device_settings = DeviceSettingsFeed(cluster, self._tell)
-        self._applier = self._begin_term(None)  # Replaced with the engine, on its thread.
+        self._unanswered: list[set[str]] = []  # The binds of earlier terms.
+        self._applier = self._begin_term()  # Replaced with the engine, on its thread.
         for kind in dict.fromkeys([*(kind for each in LEDGERS for kind in each.kinds), *_WATCHED]):
             self._lookout.objects[kind] = watches.subscribe(kind, self._observed)
         self._loads = LoadFeed(cluster, self._lookout.objects[kinds.NODE], self._services, self._tell)
@@ -252,7 +253,8 @@ class Scheduler:
         self._watches.stop_assuming(kinds.POD_GROUP)
         objects = [(each, False) for store in self._lookout.objects.values() for each in store.values()]
         self._term.end()
-        applier = self._begin_term(self._applier.binding)
+        self._unanswered = [*filter(None, self._unanswered), self._applier.binding]
+        applier = self._begin_term()
         if self._lease.held:
             self._fence.begin(self._lease.taken_at_version)
 
@@ -267,7 +269,7 @@ class Scheduler:
         if self._shards:
             self._shards.wake()
 
-    def _begin_term(self, unanswered: set[str] | None) -> Applier:
+    def _begin_term(self) -> Applier:
         term = self._term = Term(self._lease, self._tell)
 
         def shut(fenced: bool) -> None:
@@ -277,7 +279,8 @@ class Scheduler:
             if term is self._term:
                 self._pass_on(updates)
 
-        self._fence = Fence(self._writer, term, self._lookout, self._options.names, shut, unanswered)
+        listed, names = self._watches.is_being_listed, self._options.names
+        self._fence = Fence(self._writer, term, self._lookout, listed, names, shut, self._unanswered)
         self._claims = ClaimsInDoubt(self._lookout, term, pass_on)
         source = self._options.scheduler_names[0]
         return Applier(

@@ -1,7 +1,8 @@
 """Keeps a new leader from placing pods until its watches show what was booked before its time.
 
 A watch cannot say that it is up to date, but it keeps the order of changes. So one change from after the
-take-over proves it, and if pods wait while none comes, the fence makes one.
+take-over proves it, and if pods wait while none comes, the fence makes one. If that is
+refused, it finds the latest change in a list.
 """
 
 import asyncio
@@ -27,12 +28,13 @@ logger = logging.getLogger(__name__)
 PROBE = "volcano.sh/scheduler-probe"
 _KINDS: dict[type, Kind[Object]] = {POD.type: POD, RESOURCE_CLAIM.type: RESOURCE_CLAIM}
 _RECHECK_SECONDS = 0.1
+_RETRY_SECONDS = 1.0
 
 
 class Fence:
     """For one term, on the event loop. `shut` is told whenever the engine must wait, or may go on.
 
-    `unanswered` holds the binds of this process's previous term, if it had one, until they are answered.
+    `unanswered` holds the binds of this process's earlier terms, if it had any, until they are answered.
     """
 
     def __init__(
@@ -40,13 +42,15 @@ class Fence:
         writer: Writer,
         term: Leadership,
         lookout: Lookout,
+        being_listed: Callable[[Kind[Object]], bool],
         scheduler_names: Collection[str],
         shut: Callable[[bool], None],
-        unanswered: Collection[str] | None,
+        unanswered: Sequence[Collection[str]],
     ) -> None:
         self._writer = writer
         self._term = term
         self._lookout = lookout
+        self._being_listed = being_listed
         self._names = scheduler_names
         self._shut = shut
         self._unanswered = unanswered
@@ -56,10 +60,10 @@ class Fence:
 
     def begin(self, version: int) -> None:
         """`version` is that of the write which took the Lease, or 0 if nobody has held it before."""
-        if self._unanswered is None and not version:
+        if not (self._unanswered or version):
             return
         for kind in _KINDS.values():
-            self._awaited[kind] = version if self._unanswered is None else math.inf
+            self._awaited[kind] = math.inf if self._unanswered else version
             self._look(kind, self._lookout.objects[kind].values())
         self._shut(bool(self._probes))
 
@@ -81,7 +85,7 @@ class Fence:
             self._shut(True)
 
     def _is_proven(self, kind: Kind[Object]) -> bool:
-        return self._seen[kind] >= self._awaited[kind]
+        return self._seen[kind] >= self._awaited[kind] and not self._being_listed(kind)
 
     def _at_stake(self, things: Iterable[Object]) -> Object | None:
         """A claim, or a pod that waits for this scheduler."""
@@ -93,7 +97,7 @@ class Fence:
         return None
 
     async def _prove(self, kind: Kind[Object]) -> None:
-        while self._unanswered and self._term.held:  # noqa: ASYNC110 (seldom, and soon over)
+        while any(self._unanswered) and self._term.held:  # noqa: ASYNC110 (seldom, and soon over)
             await asyncio.sleep(_RECHECK_SECONDS)
         objects, probed = self._lookout.objects[kind], None
         while self._term.held and not self._is_proven(kind):
@@ -115,12 +119,27 @@ class Fence:
         body = {"metadata": {"uid": about.uid, "annotations": {PROBE: str(uuid.uuid4())}}}
         patch = Patch(kind, *about.key, body, status=kind is POD)  # That way no pod webhook is asked.
         outcome = await send(self._writer, [patch], self._term)
-        while isinstance(outcome, ClusterError) and outcome.transient:
-            outcome = await send(
-                self._writer, [patch], self._term
-            )  # The writer has paused between its tries.
         if not isinstance(outcome, ClusterError):
-            self._awaited[kind] = min(self._awaited[kind], int(read_identity(outcome).resource_version))
-        elif outcome.status not in (404, 409):  # Those mean that the watch has more to tell of it.
-            logger.warning("Cannot make sure that the watch of %s is up to date: %s", kind.plural, outcome)
-            self._awaited[kind] = 0
+            version = _version(outcome)
+        elif outcome.status in (404, 409):  # The watch has more to tell of it, or the term is over.
+            return
+        else:
+            logger.warning("Listing all %s, since one could not be annotated: %s", kind.plural, outcome)
+            version = await self._newest_stored(kind)
+        self._awaited[kind] = min(self._awaited[kind], version)
+
+    async def _newest_stored(self, kind: Kind[Object]) -> float:
+        """A watch that has come so far lacks only deletions, which book nothing."""
+        while self._term.held:
+            try:
+                return max(map(_version, await self._lookout.cluster.find(kind)), default=0)
+            except ClusterError as error:
+                logger.warning("Cannot make sure that the watch of %s is up to date: %s", kind.plural, error)
+                if not error.transient:
+                    return 0
+            await asyncio.sleep(_RETRY_SECONDS)
+        return math.inf
+
+
+def _version(raw: bytes) -> float:
+    return int(read_identity(raw).resource_version)

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T", bound=Object)
 
+_CATCH_UP_SECONDS = 3.0
+
 
 @dataclass(frozen=True, slots=True)
 class Update(Generic[T]):
@@ -42,7 +44,7 @@ class Watches:
         self._cluster = cluster
         self._watches: dict[tuple[Kind[Object], Scope], _Watch[Any]] = {}
         self._unreadable: list[UnreadableListener] = []
-        self._streams: list[AsyncGenerator[Listing | list[Change], None]] = []
+        self._streams: dict[AsyncGenerator[Listing | list[Change], None], Kind[Object]] = {}
         self.caught_up = asyncio.Event()  # Set once every kind has been listed.
         self.unlisted: set[tuple[Kind[Object], Scope]] = set()
 
@@ -59,6 +61,10 @@ class Watches:
         """The live objects of a kind, if some component has subscribed to all of them."""
         watch = self._watches.get((kind, EVERYTHING))
         return watch.objects if watch else None
+
+    def is_being_listed(self, kind: Kind[Object]) -> bool:
+        """Pages come in order of name, so meanwhile one object's version says nothing of the others'."""
+        return self._watches[kind, EVERYTHING].being_listed
 
     def assume(self, kind: Kind[T], key: Key, change: Callable[[T], T | None]) -> None:
         """Shows this process a change of its own at once. The object's next real version replaces it."""
@@ -81,15 +87,30 @@ class Watches:
         self._unreadable.append(listener)
 
     async def catch_up(self) -> None:
-        """Returns once the listeners have had the changes made before the call."""
+        """Waits for the first lists, and then a short while for the changes made before the call.
+
+        A kind that has become forbidden or broken would otherwise leave the cluster without a leader.
+        """
         await self.caught_up.wait()
-        await asyncio.gather(*map(self._cluster.catch_up, self._streams))
+        behind = dict(self._streams)
+
+        async def catch_up(stream: AsyncGenerator[Listing | list[Change], None]) -> None:
+            await self._cluster.catch_up(stream)
+            del behind[stream]
+
+        try:
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                await asyncio.gather(*map(catch_up, self._streams))
+        except TimeoutError:
+            kinds = ", ".join(sorted({kind.plural for kind in behind.values()}))
+            logger.warning("Going on, though these watches may be behind: %s", kinds)
 
     async def run(self) -> None:
         unlisted = self.unlisted = set(self._watches)
 
         async def follow(kind: Kind[Object], scope: Scope) -> None:
-            self._streams.append(stream := self._cluster.watch(kind, replace(scope, in_pages=True)))
+            stream = self._cluster.watch(kind, replace(scope, in_pages=True))
+            self._streams[stream] = kind
             async for batch in stream:
                 self._watches[kind, scope].receive(batch)
                 if not isinstance(batch, Listing) or batch.last:
@@ -120,11 +141,13 @@ class _Watch(Generic[T]):
         self._decode = msgspec.json.Decoder(kind.type).decode
         self._unreadable = unreadable
         self._unconfirmed: set[Key] = set()  # Known before the list that is under way, and not in it so far.
+        self.being_listed = False
         self.objects: dict[Key, T] = {}
         self.covered: dict[Key, T] = {}  # The real objects under those that are assumed.
         self.listeners: list[Listener[T]] = []
 
     def receive(self, batch: Listing | list[Change]) -> None:
+        self.being_listed = isinstance(batch, Listing) and not batch.last
         if isinstance(batch, Listing) and batch.first:
             self._unconfirmed = set(self.objects)
         changes = map(Change, batch.objects) if isinstance(batch, Listing) else batch

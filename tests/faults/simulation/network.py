@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import aclosing
 
 from tests.faults.simulation.loop import EPOCH, Process, settle
-from volcano_core.cluster.port import EVERYTHING, ClusterError, sender
+from volcano_core.cluster.port import EVERYTHING, ClusterError, Listing, sender
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.cluster.sandbox_store import Store
 from volcano_core.objects import kinds
@@ -96,7 +96,13 @@ class Link:
                     await self._flowing(kind)
                     if expiries != self._expiries[kind] + self._expiries[None]:
                         break
-                    yield batch
+                    if not (scope.in_pages and isinstance(batch, Listing) and batch.objects[1:]):
+                        yield batch
+                        continue
+                    half = len(batch.objects) // 2
+                    yield Listing(batch.objects[:half], last=False)
+                    await asyncio.sleep(0.3)
+                    yield Listing(batch.objects[half:], first=False)
 
     async def _flowing(self, kind):
         stalled = self._stalled_until

@@ -1,4 +1,7 @@
-"""The product's processes, put together as `volcano-web up` does it."""
+"""The product's processes, put together as `volcano-web up` does it.
+
+Only no watch catches up before a take-over. That can run out of time, so nothing may depend on it.
+"""
 
 import asyncio
 from contextlib import AsyncExitStack
