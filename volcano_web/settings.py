@@ -98,7 +98,7 @@ def _database() -> dict[str, Any]:
         # A server that vanishes without closing its connections would hold each thread for hours.
         liveness = {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
         options = {"pool": pool, "connect_timeout": 5, **liveness}
-        database["CONN_HEALTH_CHECKS"] = True
+        database["ENGINE"] = "volcano_web.postgresql"
     return database | {"OPTIONS": options | database.get("OPTIONS", {})}
 
 
