@@ -74,6 +74,12 @@ def assert_scheduling_goes_on(site, name):
     site.wait_for_phase(name)
 
 
+def assert_alerts_would_see(site, **stores):
+    for store, up in stores.items():
+        series = f'volcano_web_store_up{{store="{store}"}}'
+        until(lambda: site.metric("web-a", series) == up)  # noqa: B023
+
+
 def assert_hears_of_a_change(site, socket):
     """The socket is on the second web process, and the change goes through the first."""
 
@@ -103,6 +109,13 @@ def test_replicas_act_as_one(site, chat):
             return "Too many" in browser.post(f"{url}/accounts/login/", form).text
 
     assert [is_throttled(url) for url in (first, second) * 3] == [False] * 5 + [True]
+
+    hasty = {"Authorization": f"Bearer {site.processes['web-a'].token('hasty')}"}
+    with psycopg.connect(site.database.url) as database, redis.Redis.from_url(site.redis_url) as client:
+        [(user,)] = database.execute("SELECT id FROM auth_user WHERE username = 'hasty'")
+        client.set(f"volcano-web:requests:{user}", "", ex=3600)  # As if a third had served too many.
+    for web in WEBS:
+        assert any(site.call("me/", web=web, **hasty).status_code == 429 for _ in range(200))
 
     with Celery(broker=site.redis_url, set_as_current=False) as broker:
 
@@ -217,6 +230,7 @@ def test_the_database_is_read_only(site):
     try:
         [refusal] = until(lambda: [each for each in [submit(site, f"try{next(NUMBERS)}")] if not each.ok])
         assert (refusal.status_code, "cannot store" in refusal.text) == (503, True)
+        assert_alerts_would_see(site, database=0, redis=1)
         assert_scheduling_goes_on(site, "read-only")
         until(lambda: "Changes are kept" in site.processes["projector"].output)
     finally:
@@ -238,11 +252,13 @@ def test_redis_is_flushed_then_down_and_the_database_is_full_then_down(site, cha
         leave_room(0, site.database.server.process.pid, *backends)
         until(lambda: submit(site, f"try{next(NUMBERS)}").status_code == 503)
         site.database.server.stop()
+        assert_alerts_would_see(site, database=0, redis=0)
         assert_scheduling_goes_on(site, "alone")
         until(lambda: "until Redis is back" in site.processes["beat"].output)
         site.database.start()
         site.start_redis()
         site.check()
+        assert_alerts_would_see(site, database=1, redis=1)
         assert_hears_of_a_change(site, socket)
 
 

@@ -209,7 +209,9 @@ def test_the_pods_are_restricted_and_the_accounts_can_do_little_else(site):
 
 
 def test_the_dashboard_and_the_alerts_read_series_that_exist(site):
-    families = [text_string_to_metric_families(site.metrics(each)) for each in ("scheduler", "controllers")]
+    families = [
+        text_string_to_metric_families(site.metrics(each)) for each in ("scheduler", "controllers", "web")
+    ]
     labels = {"up": set()}
     for family in (family for each in families for family in each):
         if family.type == "counter" and not family.samples:  # It has yet to count anything.

@@ -63,6 +63,10 @@ class Platform:
             with suppress(TimeoutError):  # Importing Django would compete with decoding the first list.
                 await asyncio.wait_for(self._watches.caught_up.wait(), _HEAD_START_SECONDS)
         await asyncio.to_thread(self._load_django)
+
+        from volcano_web.process.stores import Stores
+
+        endpoints.collectors.append(Stores())
         await self._prepare_database()
 
         from apps.common import hints

@@ -85,6 +85,20 @@ groups:
     annotations:
       summary: The console and the REST API are down.
       description: Run `volcano-web doctor`.
+  - alert: VolcanoWebDatabaseDown
+    expr: min(volcano_web_store_up{store="database"}) == 0
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: The database is down, full or read-only, so the REST API refuses new jobs.
+      description: Scheduling goes on. Do not restart the projectors, which hold what they could not store.
+  - alert: VolcanoWebRedisDown
+    expr: min(volcano_web_store_up{store="redis"}) == 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Redis is down or full, so notifications and simulations wait.
+      description: Run `volcano-web doctor`.
 - name: volcano-web-projector
   rules:
   - alert: VolcanoWebNoProjector
