@@ -9,12 +9,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.rejections import Change, Rejection
+from volcano_core.engine.rejections import Advanced, Change, Eased, Rejection
 
 if TYPE_CHECKING:
     from volcano_core.engine.state import News
 
-_RULES = (Change.BUDGETS, Change.QUOTAS, Change.LOADS, Change.ZONES)
 _PAUSE_PER_SECOND = 20  # So failures take about a twentieth of the engine's time.
 _ALLOWANCE_SECONDS = 1.0
 _PER_TURN, _PER_WAITING_POD = 4e-4, 2e-5  # In seconds, the rest of a refused gang's turn.
@@ -47,11 +46,17 @@ class Retries:
         return [replace(each, until=None) for each in rejections]
 
     def signals(self, news: "News", now: float) -> list[Change]:
-        changed = bool(news.freed or news.stirred or news.accounts) or not news.signals.isdisjoint(_RULES)
-        self._changed = bool(self._failed) and (self._changed or changed)
+        self._changed = bool(self._failed) and (self._changed or _may_help(news))
         if now < self.due:
             return []
         self._failed.clear()
         self.protected = {True: {}, False: {}}
         self._changed = False
         return [Change.VICTIMS]
+
+
+def _may_help(news: "News") -> bool:
+    """Any signal may, but for those that only move waiting jobs along: a refusal itself can send them."""
+    return bool(news.freed or news.stirred or news.accounts or news.nodes) or any(
+        not (isinstance(each, Eased | Advanced) or each is Change.EXTENDER) for each in news.signals
+    )
