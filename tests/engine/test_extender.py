@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -11,6 +12,8 @@ import pytest
 from tests.engine.test_previews import previewed, proposed_job
 from tests.engine.world import World, configuration
 from volcano_core.engine.extender.settings import Hook
+from volcano_core.objects.jobs import Job
+from volcano_core.objects.names import REVOCABLE_ZONE
 from volcano_core.objects.quantities import GPU
 from volcano_core.runtime.extender.calls import CallFailed, NotConnected, Unreachable
 from volcano_core.runtime.extender.dialogue import Dialogue
@@ -452,3 +455,42 @@ def test_a_switch_turns_its_hook_off():
     engine = World(configuration("allocate", entry)).engine
     assert set(Hook) - engine.state.extender.settings.verbs.keys() == {Hook.PREDICATE, Hook.OVERUSED}
     assert engine.policies.problems == []
+
+
+@pytest.mark.parametrize("hook", ["jobEnqueueable", "jobEnqueued", "jobReady", "queueOverused"])
+def test_it_is_not_asked_about_a_job_that_names_none_of_its_resources(hook):
+    world = Extended(managed=[GPU], **{hook: NotConnected("refused")})
+    world.job("other", 2)
+    world.run()
+    assert (world.bound(), world.calls) == (2, [])
+    world.job("managed", gpu=1)
+    world.run()
+    assert world.count(hook) and world.bound("managed") == (hook == "jobEnqueued")
+
+
+def test_it_hears_of_the_pods_that_shuffle_evicts():
+    world = Extended("", actions="allocate, shuffle", deallocateFunc={})
+    zone = {"name": "tdm", "arguments": {"tdm.revocable-zone.z": f"{_clock(world, 1)}-{_clock(world, 2)}"}}
+    text = json.loads(world.sources.configuration)
+    text["tiers"][0]["plugins"].append(zone)
+    world.configure(json.dumps(text))
+    world.node("lent", labels={REVOCABLE_ZONE: "z"})
+    world.job("j", nodeName="lent")
+    world.run()
+    assert [request["task"]["Name"] for _, request in world.calls] == world.evicted() == ["j-w-0"]
+
+
+def _clock(world, hours_later):
+    return time.strftime("%H:%M", time.localtime(world.now + 3600 * hours_later))
+
+
+def test_it_manages_a_job_by_pods_beyond_the_minimum_or_yet_to_come():
+    world = Extended(managed=[GPU], jobEnqueueable={"status": -1})
+    container = {"name": "main", "resources": {"limits": {GPU: 1}}}
+    spec = {"tasks": [{"name": "w", "replicas": 1, "template": {"spec": {"containers": [container]}}}]}
+    names = [world.create(Job, "coming", "default", spec=spec).group_name, "mixed", "plain"]
+    for name in names:
+        world.group(name, minResources={"cpu": 1})
+    world.pod("chief", "mixed"), world.pod("worker", "mixed", gpu=1)
+    world.run()
+    assert [world.status(name).phase == "Inqueue" for name in names] == [False, False, True]

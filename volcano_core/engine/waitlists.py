@@ -145,6 +145,7 @@ class Waitlists:
         place = (gang.queue, gang.namespace, gang.admitted)
         if refusal.in_line:
             return place
+        extender = self._state.extender
         asks = (
             gang.priority,
             gang.submitter,
@@ -153,6 +154,7 @@ class Waitlists:
             gang.unevictable,
             gang.site and gang.site.rules,
             len(gang.tasks),
+            extender and extender.manages(gang),
         )
         if not gang.admitted:
             return place, asks, _deciding_amounts(gang, refusal)
@@ -160,7 +162,6 @@ class Waitlists:
         if any(task.shape.relations is not UNRELATED or self._census.terms_about(task) for task in tasks):
             return gang
         roles = len({task.role for task in tasks}) > 1  # A lone role's name makes no difference.
-        extender = self._state.extender
         pods = Counter(
             (
                 t.shape,

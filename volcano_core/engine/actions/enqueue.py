@@ -6,7 +6,6 @@ from functools import partial
 from volcano_core.engine.actions.entitlements import ByPriority, update_holdings
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.extender import consent
-from volcano_core.engine.extender.settings import Hook
 from volcano_core.engine.gangs import Gang
 from volcano_core.engine.plugins.admission import Overcommit
 from volcano_core.engine.policies import Policies
@@ -31,7 +30,7 @@ def enqueue(state: State, policies: Policies, gang: Gang, queue: QuotaQueue) -> 
             return Refusal((rejection,))
     gang.phase = GroupPhase.INQUEUE
     if state.extender and Action.ENQUEUE in policy.actions:
-        state.extender.notify(Hook.ENQUEUED, gang)
+        state.extender.admitted(gang)
     for tracker in policy.trackers:
         tracker.admitted(gang)
     return None

@@ -80,5 +80,7 @@ class Shuffle:
             transaction.move(task, Status.EVICTING, task.node)
         transaction.commit()
         self._state.stir(gang)
+        if self._state.extender:
+            self._state.extender.evicted(tasks)
         self._evictions += [EvictPod(task.pod, gang.metadata, Action.SHUFFLE, why) for task in tasks]
         return tasks

@@ -26,7 +26,7 @@ _ALONE = Rejection(NAME, "", (Change.ALONE,))
 
 def to_admit(desk: Desk, gang: Gang) -> Rejection | None:
     case = desk.cases.get(gang)
-    if Hook.ENQUEUEABLE not in desk.settings.verbs or (case and case.granted):
+    if not desk.asks(Hook.ENQUEUEABLE, gang) or (case and case.granted):
         return None
     question = desk.ask(gang, vote=True)
     return WAITING if isinstance(question, Question) else question
@@ -46,9 +46,9 @@ def to_place(
     desk: Desk, placer: Placer, gang: Gang, tasks: Sequence[Task], held: Mapping[Task, NodeState]
 ) -> Refusal | None:
     """As `Placer.place` for now. After a refusal that `is_final`, room may be held for the tasks."""
-    starting = Hook.READY in desk.settings.verbs and not gang.started
-    if not desk.settings.judges_placing(tasks, starting):
+    if not desk.judges_placing(gang, tasks):
         return placer.place(tasks, When.NOW, held)
+    starting = Hook.READY in desk.settings.verbs and not gang.started
     case, mark = desk.cases.get(gang), placer.transaction.mark()
     placed = case and _around_approved(case, placer, tasks, held)
     if not placed and (refusal := placer.place(tasks, When.NOW, held)):
@@ -92,7 +92,7 @@ def to_evict(
     judged = hook in settings.verbs and any(map(settings.manages, tasks))
     granted = case and case.granted
     agreed = granted and granted.placements == plan and set(victims) <= set(granted.victims)
-    if not agreed and (judged or settings.judges_placing(tasks, starting=True)):
+    if not agreed and (judged or desk.judges_placing(gang, tasks)):
         if case and (kept := {task.gang for task in victims if case.spared.get(task.uid)}):
             # It came along with the rest of its gang, which must therefore stay as well.
             case.spared |= {task.uid: True for task in victims if task.gang in kept}
@@ -104,8 +104,7 @@ def to_evict(
                 question.placements, question.victims, question.hook = plan, victims, hook
                 _survey(desk, desk.case(gang), question, ranker, plan, evicting=True)
             return WAITING
-    for victim in filter(settings.manages, victims):
-        desk.notify(Hook.DEALLOCATE, desk.viewer.pod(victim))
+    desk.evicted(victims)
     return None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from volcano_core.engine.extender.cases import Approval, Case, Question
 from volcano_core.engine.extender.messages import Adjournment, Finding, Notice, PodView, Sitting
@@ -21,6 +21,8 @@ _UNREACHABLE = Rejection(
     NAME, "the scheduler's extender must agree, and cannot be reached", (Change.EXTENDER,)
 )
 _NOT_READY = "the scheduler's extender says that the job is not ready to start"
+
+_BEFORE_BINDS = (Hook.OVERUSED, Hook.PREDICATE, Hook.PRIORITIZE, Hook.ALLOCATE, Hook.DEALLOCATE)
 
 _MOST_FILED = 64  # Gangs. Each may hold room while it waits.
 _MOST_NOTICES = 10_000
@@ -53,9 +55,25 @@ class Desk:
             return math.inf
         return min(self._pauses.next, self._next_sitting)
 
+    def manages(self, gang: Gang) -> bool:
+        """Before it has pods, a job is known by its minimum and its templates."""
+        resources, templates = self.settings.resources, self.state.templates.get(gang.key, ())
+        requests = (gang.min_resources or {}, *(each.shape.request for each in templates))
+        named = not (resources and all(map(resources.isdisjoint, requests)))
+        return named or any(map(self.settings.manages, gang.tasks.values()))
+
+    def asks(self, hook: Hook, gang: Gang) -> bool:
+        return hook in self.settings.verbs and self.manages(gang)
+
+    def judges_placing(self, gang: Gang, tasks: Iterable[Task]) -> bool:
+        if not gang.started and self.asks(Hook.READY, gang):
+            return True
+        settings = self.settings
+        return not settings.verbs.keys().isdisjoint(_BEFORE_BINDS) and any(map(settings.manages, tasks))
+
     def concerns(self, gang: Gang) -> bool:
-        tasks = list(gang.tasks.values())
-        return Hook.ENQUEUEABLE in self.settings.verbs or self.settings.judges_placing(tasks, starting=True)
+        hooks = (Hook.ENQUEUEABLE, Hook.READY, *_BEFORE_BINDS)
+        return not self.settings.verbs.keys().isdisjoint(hooks) and self.manages(gang)
 
     def case(self, gang: Gang) -> Case:
         if gang not in self.cases:
@@ -95,7 +113,15 @@ class Desk:
         # A gang that is being heard asks afresh once it has its answer.
         return Question() if gang.key in self._asked else self._filed.setdefault(gang, Question(vote))
 
-    def notify(self, hook: Hook, about: PodView | Gang) -> None:
+    def admitted(self, gang: Gang) -> None:
+        if self.asks(Hook.ENQUEUED, gang):
+            self._notify(Hook.ENQUEUED, gang)
+
+    def evicted(self, victims: Iterable[Task]) -> None:
+        for victim in filter(self.settings.manages, victims):
+            self._notify(Hook.DEALLOCATE, self.viewer.pod(victim))
+
+    def _notify(self, hook: Hook, about: PodView | Gang) -> None:
         if hook in self.settings.verbs and not self.state.offline:
             self._notices.append(Notice(hook, self.viewer.job(about) if isinstance(about, Gang) else about))
 
@@ -221,7 +247,7 @@ class Desk:
                 continue
             del case.approved[uid]
             if view.managed and not (now and now.status > Status.BINDING):
-                self.notify(Hook.DEALLOCATE, view)
+                self._notify(Hook.DEALLOCATE, view)
 
     def _release_vote(self, gang: Gang) -> None:
         if self._voter is gang:

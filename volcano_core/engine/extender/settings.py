@@ -1,6 +1,6 @@
 """The extender's arguments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import urlsplit
@@ -37,7 +37,6 @@ _SWITCHES = {
     Hook.ENQUEUED: "JobEnqueued",
     Hook.READY: "JobReady",
 }
-_ABOUT_PODS = (Hook.PREDICATE, Hook.PRIORITIZE, Hook.ALLOCATE, Hook.DEALLOCATE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +53,6 @@ class Settings:
         spec = task.pod.spec
         named = (each.resources for each in spec.containers + spec.init_containers)
         return any(not self.resources.isdisjoint([*each.requests, *each.limits]) for each in named)
-
-    def judges_placing(self, tasks: Sequence[Task], starting: bool) -> bool:
-        verbs = self.verbs
-        if Hook.OVERUSED in verbs or (starting and Hook.READY in verbs):
-            return True
-        return not verbs.keys().isdisjoint(_ABOUT_PODS) and any(map(self.manages, tasks))
 
 
 def read_settings(arguments: Arguments) -> Settings:
