@@ -4,6 +4,7 @@ import json
 import math
 
 import pytest
+from msgspec.structs import replace
 
 from tests.engine.world import World, configuration
 from volcano_core.engine.decisions import EvictPod
@@ -12,6 +13,7 @@ from volcano_core.engine.loads import NodeLoad
 from volcano_core.engine.nodes import When
 from volcano_core.engine.transaction import Transaction
 from volcano_core.objects.kubernetes import Node
+from volcano_core.objects.meta import OwnerReference
 from volcano_core.objects.names import COOLDOWN_TIME, PREEMPTABLE
 
 METRICS = {"type": "prometheus", "address": "http://prometheus.test"}
@@ -180,10 +182,24 @@ def test_estimates_follow_the_nodes_as_those_come_and_go():
     assert world.engine.dispatch.ranker(task.queue).ranked(task, When.NOW).round().tolist() == [500, 360]
 
 
+def test_estimates_last_until_there_are_newer_figures():
+    world = cluster(nodes="a")
+    measure(world, a=0)
+    world.job("job", 2, containers=sized(2, "2Gi"))
+    world.run(200)
+    world.node("b", 10, "10Gi")
+    assert score(world) == 360
+
+
 def rescheduling(params=None, **arguments):
     limits = {"thresholds": {"cpu": 20, "memory": 20}, "targetThresholds": {"cpu": 50, "memory": 50}}
     strategy = {"name": "lowNodeUtilization", "params": limits | (params or {})}
     return {"name": "rescheduling", "arguments": {"interval": "1m", "strategies": [strategy], **arguments}}
+
+
+def owned(world, pod):
+    owners = [OwnerReference(kind="Job", controller=True)]
+    world.put(replace(pod, metadata=replace(pod.metadata, owner_references=owners)))
 
 
 def lopsided(jobs, loads, plugin=None, other=None, **more):
@@ -194,6 +210,9 @@ def lopsided(jobs, loads, plugin=None, other=None, **more):
     world.node("a", 10, "10Gi", 1)
     for name, options in jobs.items():
         world.job(name, **options)
+    for pod in world.pods():
+        if "bare" not in pod.metadata.labels:
+            owned(world, pod)
     world.run()
     world.node("b", **{"cpu": 10, "memory": "10Gi"} | (other or {}))
     measure(world, **loads)
@@ -206,23 +225,23 @@ def lopsided(jobs, loads, plugin=None, other=None, **more):
 ELASTIC = {"job": {"replicas": 8, "min": 1}}
 SKEWED = {"a": (70, 30), "b": 0}
 TWO = ["job-w-6", "job-w-7"]
+TIGHT = {"a": 90, "b": 15}
+NO_FIT = {"plugin": rescheduling({"nodeFit": False})}
 NO_WHOLE = [{"name": "shuffle", "arguments": {"allowWholeBundle": False}}]
 MOVES = {
     "until the node is at its target": (ELASTIC, SKEWED, {}, TWO),
-    "or the headroom is spent, though not exactly": (ELASTIC, {"a": 90, "b": 15}, {"other": {"cpu": 4}}, TWO),
+    "or the next would take the low node over it": (ELASTIC, TIGHT, {"other": {"cpu": 4}}, TWO[1:]),
+    "or, without nodeFit, the headroom is spent": (ELASTIC, TIGHT, {"other": {"cpu": 4}, **NO_FIT}, TWO),
+    "a pod that would overload any node stays": ({"job": {"cpu": 9}}, {"a": 90, "b": 0}, {}, []),
+    "and one that nothing would create again": ({"job": {"cpu": 2, "labels": {"bare": ""}}}, SKEWED, {}, []),
     "no node is low": (ELASTIC, {"a": 90, "b": (10, 20)}, {}, []),
     "no node is high": (ELASTIC, {"a": 50, "b": 0}, {}, []),
     "a node without figures is not low": (ELASTIC, {"a": 90}, {}, []),
     "nor is a cordoned one": (ELASTIC, SKEWED, {"other": {"unschedulable": True}}, []),
-    "a gang goes whole": ({"job": {"replicas": 3, "cpu": 2}}, SKEWED, {}, ["job-w-0", "job-w-1", "job-w-2"]),
+    "a gang goes whole": ({"job": {"replicas": 3}}, SKEWED, {}, ["job-w-0", "job-w-1", "job-w-2"]),
     "unless that is forbidden": ({"job": {"replicas": 3}}, SKEWED, {"configurations": NO_WHOLE}, []),
     "a pod that would fit no low node stays": ({"job": {"gpu": 1}}, SKEWED, {}, []),
-    "but for nodeFit": (
-        {"job": {"gpu": 1}},
-        SKEWED,
-        {"plugin": rescheduling({"nodeFit": False})},
-        ["job-w-0"],
-    ),
+    "but for nodeFit": ({"job": {"gpu": 1}}, SKEWED, NO_FIT, ["job-w-0"]),
     "a shield holds": ({"job": {"annotations": {PREEMPTABLE: "false"}}}, SKEWED, {}, []),
     "a group's too": ({"job": {"group_annotations": {PREEMPTABLE: "false"}}}, SKEWED, {}, []),
     "a veto holds": ({"job": {"annotations": {COOLDOWN_TIME: "1h"}}}, SKEWED, {}, []),
@@ -245,6 +264,28 @@ MOVES = {
 @pytest.mark.parametrize(("jobs", "loads", "options", "expected"), MOVES.values(), ids=MOVES)
 def test_rescheduling(jobs, loads, options, expected):
     assert lopsided(jobs, loads, **options).evicted() == expected
+
+
+def test_averages_that_do_not_show_its_evictions_yet_cause_no_more():
+    world = lopsided({f"job{index}": {} for index in range(8)}, SKEWED)
+    for _ in range(14):
+        measure(world, **SKEWED)
+        world.run(60)
+    assert len(world.evicted()) == 2
+    measure(world, **SKEWED)
+    world.run(120)
+    assert len(world.evicted()) == 4
+
+
+def test_a_job_that_overloads_every_node_is_moved_ever_less_often():
+    world = lopsided({"job": {}}, {"a": 90, "b": 0})
+    for _ in range(8 * 15):
+        if not world.pods("job"):
+            owned(world, world.pod("job-w-0", "job"))
+            world.run(1)
+        measure(world, **{"a": 0, "b": 0} | dict.fromkeys(world.spread(), 90))
+        world.run(240)
+    assert len(world.evicted()) == 6
 
 
 def test_rescheduling_tells_pods_of_one_name_apart_and_says_why():

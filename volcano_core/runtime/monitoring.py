@@ -54,7 +54,7 @@ async def read_loads(cluster: Cluster, source: MetricsSource, nodes: Collection[
                 figures = await _from_custom_metrics(cluster)
             case Monitoring.ELASTICSEARCH:
                 figures = await _from_elasticsearch(source, nodes)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError, OverflowError) as error:
         raise MonitoringError(f"its answer is not of the expected form: {error}") from error
     except (aiohttp.ClientError, ClusterError, TimeoutError, ValueError) as error:
         raise MonitoringError(str(error) or "no answer in time") from error

@@ -99,7 +99,7 @@ class Usage(Plugin):
         loads = sum((np.minimum(measured[:, c], 1) * part for c, part in self._parts), np.zeros(len(table)))
         self._idleness = np.nan_to_num(1 - loads)  # A node without figures scores least.
         for task in candidates:
-            if task.node and self._is_unseen(task):
+            if task.node and self._is_unseen(task, task.node):
                 self._add(task, task.node.row)
 
     def _count(self, task: Task, node: NodeState, sign: int) -> None:
@@ -108,7 +108,7 @@ class Usage(Plugin):
         row = node.row if self._table is self.state.table else -1
         if sign > 0:
             self._ended.pop(task, None)
-            if self._is_unseen(task):
+            if self._is_unseen(task, node):
                 self._add(task, row)
             return
         if self.state.trial and task.status is Status.RUNNING and node.row >= 0:
@@ -116,10 +116,13 @@ class Usage(Plugin):
         if amounts := self._unseen.pop(task, None):
             self._shift(row, amounts, -1)
 
-    def _is_unseen(self, task: Task) -> bool:
+    def _is_unseen(self, task: Task, node: NodeState) -> bool:
         if task.status is not Status.RUNNING:
             return task.status in _ARRIVING
-        return (task.started or math.inf) > self.state.now - self.state.loads.delay
+        # Counted from the figures, which grow old while their source fails.
+        sample = self._samples.get(node.name)
+        measured_at = sample.time if sample else self.state.now
+        return (task.started or math.inf) > measured_at - self.state.loads.delay
 
     def _add(self, task: Task, row: int) -> None:
         amounts = self._unseen[task] = self._estimator.estimate(task, self._load(row)) if row >= 0 else []
