@@ -141,7 +141,9 @@ def test_a_replacement_joins_its_bucket():
 
 
 @pytest.mark.parametrize(
-    ("written", "why"), [("ps,chief", "there is no task chief"), ("ps,ps", "it repeats")]
+    ("written", "why"),
+    [("ps,chief", "there is no task chief"), ("ps,ps", "it repeats"), ("ps;" * 257, "more than 256 tasks")],
+    ids=["unknown", "repeated", "too many"],
 )
 def test_a_wrong_role_turns_the_rules_off_and_is_reported(written, why):
     world = training(written)

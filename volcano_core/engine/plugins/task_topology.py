@@ -29,16 +29,20 @@ _URGENCY = {
 }
 _SIZE_PER_UNIT = {CPU: 1, MEMORY: 2**-20, PODS: 1}  # A core, a GiB and a device weigh about the same.
 _NO_BUCKET = (1,)
+_MOST_NAMES = 256  # In one annotation. A group takes time and memory by the square of its size.
 
 
 class _Rules:
     def __init__(self, annotations: Mapping[str, str], roles: Collection[str]) -> None:
-        """Raises ValueError for a role that the gang does not have, or that a group repeats."""
+        """Raises ValueError for a role that the gang does not have, or that a group repeats, or too many."""
         self.likes: defaultdict[str, set[str]] = defaultdict(set)
         self.dislikes: defaultdict[str, set[str]] = defaultdict(set)
         self.urgency: dict[str, int] = {}
         for key, related in ((_AFFINITY, self.likes), (_ANTI_AFFINITY, self.dislikes)):
-            for written in set(annotations.get(key, "").split(";")):
+            groups = annotations.get(key, "").strip(";").split(";")
+            if sum(each.count(",") + 1 for each in groups) > _MOST_NAMES:
+                raise ValueError(f"{key} (it lists more than {_MOST_NAMES} tasks)")
+            for written in set(groups):
                 group = _roles(key, written, roles)
                 for role in group:
                     related[role].update(set(group) - {role} or group)
