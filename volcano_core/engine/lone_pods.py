@@ -22,6 +22,7 @@ from volcano_core.objects.queues import DEFAULT_QUEUE, queue_id
 _ADMITTED = PodGroupStatus(GroupPhase.INQUEUE.value)
 _REFERENCE = re.compile(f"(namespace/)?{DNS_SUBDOMAIN}")
 _LONGEST_REFERENCE = 263
+_MOST_HOMES = 20_000  # Remembered. Namespaces come and go, and a pod may name any queue.
 
 
 class Home(NamedTuple):
@@ -53,8 +54,11 @@ class LonePods:
             self._forget()
 
     def home(self, pod: Pod) -> Home:
-        key = (pod.metadata.namespace, pod.metadata.annotations.get(QUEUE_NAME, ""), bool(pod.spec.node_name))
+        named = pod.metadata.annotations.get(QUEUE_NAME, "")[: _LONGEST_REFERENCE + 1]
+        key = (pod.metadata.namespace, named, bool(pod.spec.node_name))
         if key not in self._homes:
+            if len(self._homes) >= _MOST_HOMES:
+                self._homes.clear()
             self._homes[key] = self._find(*key)
         return self._homes[key]
 
