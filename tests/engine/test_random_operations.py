@@ -343,7 +343,7 @@ def assert_nothing_is_left(world):
         "tallies": state.census._tallies,
         "subjects": [*state.census._selections.users, *state.census._terms.users],
         "namespaces": state.census.namespace_labels,
-        "timers": engine._timers._times,
+        "timers": engine._duties._timers._times,
         "queues": state.tree.queues.keys() - {"root"},
         "quota": [amounts for amounts in state.tree.root.total.sums if amounts],
     }

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping
-from enum import Enum, auto
 
-from volcano_core.engine import deadlines, statuses
+from volcano_core.engine import statuses
 from volcano_core.engine.actions import evict
 from volcano_core.engine.actions.shuffle import Shuffle
 from volcano_core.engine.bookings import eased
@@ -12,6 +11,7 @@ from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.configuration import Action
 from volcano_core.engine.decisions import Cycle, Decision, ExplainPod
 from volcano_core.engine.dispatch import Dispatch
+from volcano_core.engine.duties import Duties
 from volcano_core.engine.estimates import Estimates
 from volcano_core.engine.fair_shares import FairShares
 from volcano_core.engine.gangs import Gang, Status
@@ -22,14 +22,13 @@ from volcano_core.engine.observer import Observer, leave_queue
 from volcano_core.engine.phases import next_phase
 from volcano_core.engine.policies import Policies, Sources
 from volcano_core.engine.queue_statuses import QueueStatuses
-from volcano_core.engine.rejections import Change, Eased, Refusal
+from volcano_core.engine.rejections import Change, Eased
 from volcano_core.engine.remit import Remit
 from volcano_core.engine.reserver import Reserver
 from volcano_core.engine.shards import Shards
 from volcano_core.engine.state import News
 from volcano_core.engine.timers import Timers
 from volcano_core.engine.turns import Turns
-from volcano_core.engine.why import Why
 from volcano_core.objects.meta import Key
 from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.podgroups import GroupPhase
@@ -38,17 +37,8 @@ from volcano_core.quota.model import QuotaModel
 from volcano_core.quota.tree import Measure, QuotaQueue
 
 ACTION_SECONDS = 0.02  # For each action in a cycle, so that binds flow while placement goes on.
-PATIENCE_SECONDS = 1.0  # A refusal that ends sooner, as most do while pods arrive, is not worth a write.
 RETRY_SECONDS = 2.0
 LONGEST_RETRY_SECONDS = 60.0  # The pause doubles with each failed write to a pod.
-
-
-class _Duty(Enum):
-    WAKE = auto()
-    REPORT = auto()
-    RESEND = auto()
-    RELEASE = auto()
-    END = auto()
 
 
 class Engine:
@@ -68,14 +58,12 @@ class Engine:
         self._observer = Observer(self.state, remit)
         self.observe = self._observer.observe
         self._stopwatch = stopwatch
-        self._timers: Timers[tuple[_Duty, Gang]] = Timers()
+        self._duties = Duties(self.state, self.policies, self.dispatch)
         self._failed_writes: Timers[str] = Timers()
-        self._unreported: dict[Gang, None] = {}
         self._early: list[Decision] = []  # Decided between cycles.
         self._reconfigured = self._tree_changed = True
         self._watchdog, self._watchdog_seconds = math.inf, remit.watchdog_seconds
         self.sources = Sources()
-        self.reporting = True  # A preview or a replay has nobody to tell how gangs stand.
 
     def configure(self, sources: Sources) -> None:
         with self.state.ledgers.configuring():
@@ -91,7 +79,7 @@ class Engine:
 
     def go_offline(self) -> None:
         """For a preview or a replay, which tells nobody and asks nobody."""
-        self.reporting, self.state.offline = False, True
+        self.state.offline = True
         for gang in self.state.extender.cases if self.state.extender else ():
             self.state.stir(gang)
         self.state.news.signals.add(Change.EXTENDER)
@@ -107,11 +95,11 @@ class Engine:
             self._early.append(
                 ExplainPod(task.pod, "SchedulerError", f"failed to bind to node {task.node.name}: {message}")
             )
-            self._watch_part(task.gang, now)
+            self._duties.watch_part(task.gang, now)
 
     def group_write_failed(self, key: Key, now: float) -> None:
         if gang := self.state.gangs.get(key):
-            self._timers.set((_Duty.RESEND, gang), now + RETRY_SECONDS)
+            self._duties.resend(gang, now + RETRY_SECONDS)
 
     def queue_write_failed(self, id: str) -> None:
         if id in self.state.tree.queues:
@@ -127,13 +115,13 @@ class Engine:
             or self._observer.lone_pods.outdated
             or self.state.network.outdated
             or self._early
-            or self._unreported
+            or self._duties.unreported
             or self._tree_changed
             or self._reconfigured
         ):
             return -math.inf
-        statuses_due = self.queue_statuses.due if self.reporting else math.inf
-        due = (self._timers.next, self._failed_writes.next, statuses_due, self.fair_shares.due)
+        statuses_due = math.inf if self.state.offline else self.queue_statuses.due
+        due = (self._duties.due, self._failed_writes.next, statuses_due, self.fair_shares.due)
         watchdog = self._watchdog if self.dispatch.waitlists.of else math.inf
         asking = self.state.extender.due if self.state.extender else math.inf
         return min(*due, asking, self.state.retries.due, self._reserver.due, self._shuffle.due, watchdog)
@@ -152,15 +140,15 @@ class Engine:
             self._run(action, cycle)
         if self.state.news:
             self.catch_up(now)
-        for gang in self._unreported if self.reporting else ():
+        for gang in () if self.state.offline else self._duties.unreported:
             cycle.decisions += statuses.group_status(self.state, gang)
             if gang.unenforced:
                 cycle.decisions += statuses.unenforced(gang)
-        self._unreported.clear()
+        self._duties.unreported.clear()
         if self._tree_changed:
             cycle.decisions += self.queue_statuses.warnings()
             self._tree_changed = False
-        if self.reporting:
+        if not self.state.offline:
             cycle.decisions += self.queue_statuses.allocations()
         cycle.decisions += self.fair_shares.saves()
         evict.prepare(self.state, self.policies)
@@ -262,62 +250,28 @@ class Engine:
             state.gangs.pop(gang.key, None)
             if state.shards:
                 state.shards.forget(gang.key)
-            for duty in _Duty:
-                self._timers.cancel((duty, gang))
-            self._unreported.pop(gang, None)
+            self._duties.forget(gang)
             return
         state.book(gang)
-        self._unreported[gang] = None
+        self._duties.changed(gang)
         if (queue := gang.queue) and gang.booked != gang.announced:
             if names := eased(gang.announced, gang.booked):
                 easing.setdefault(queue, set()).update(names)
             if gang.booked.get(Measure.ALLOCATED) != gang.announced.get(Measure.ALLOCATED):
                 news.accounts.add((queue, gang.namespace))
             gang.announced = gang.booked
-        if limit := deadlines.run_time_limit(gang):
-            self._timers.set((_Duty.END, gang), limit[0])
 
     def _run_timers(self, cycle: Cycle) -> None:
-        state, now = self.state, self.state.now
+        now = self.state.now
         for uid in self._failed_writes.due(now):
             self._observer.stop_assuming(uid)
         self.catch_up(now)
-        for duty, gang in self._timers.due(now):
-            if duty is _Duty.WAKE:
-                state.stir(gang)
-            elif duty is _Duty.RESEND:
-                gang.sent = None
-                if gang.site:
-                    gang.site.recorded = None
-                self._unreported[gang] = None
-            elif duty is _Duty.END:
-                cycle.decisions += deadlines.end_overrun(state, gang)
-            elif duty is _Duty.RELEASE and self._stuck_in_part(gang, now):
-                cycle.decisions += deadlines.release_part(state, gang)
-            elif duty is _Duty.REPORT and gang.refusal and self.reporting:
-                why = Why(state, self.dispatch, gang, gang.refusal)
-                cycle.decisions += statuses.unschedulable(state, gang, gang.refusal, why.sentence)
-                cycle.decisions += state.ledgers.leftovers(gang) if gang.refusal.shapes else []
-                state.news.changed[gang] = None
+        cycle.decisions += self._duties.run()
         if now >= self._watchdog or self._watchdog == math.inf:
             # The safety net, for a wake-up that no rejection foresaw.
             self._watchdog = now + self._watchdog_seconds
             for gang in self.dispatch.waitlists.wake_all():
                 self.dispatch.file(gang)
-
-    def _stuck_in_part(self, gang: Gang, now: float) -> bool:
-        if gang.was_whole or gang.counts[Status.PIPELINED] or not (gang.placed and gang.queue):
-            return False
-        policy = self.policies.of(gang.queue)
-        # Between two attempts a pod whose binds fail counts as placed, so the gang is never refused.
-        failing = policy.gangs and any(t.failures and t.status <= Status.BINDING for t in gang.tasks.values())
-        return failing or bool(gang.refusal and policy.partly_placed(gang))
-
-    def _watch_part(self, gang: Gang, now: float) -> None:
-        if not self._stuck_in_part(gang, now):
-            self._timers.cancel((_Duty.RELEASE, gang))
-        elif (_Duty.RELEASE, gang) not in self._timers:
-            self._timers.set((_Duty.RELEASE, gang), now + deadlines.PARTLY_BOUND_SECONDS)
 
     def _run(self, action: Action, cycle: Cycle) -> None:
         agenda = self.dispatch.agendas[action]
@@ -331,19 +285,7 @@ class Engine:
             # Counted from here, so that a cycle gets its work done however long the ordering takes.
             deadline = deadline or started + 4 * (self._stopwatch() - started) + ACTION_SECONDS
             if refusal := turns.take(gang):
-                self._after_refusal(gang, refusal)
+                self._duties.refused(gang, refusal)
             if self._stopwatch() > deadline:
                 break
         cycle.seconds[action] = self._stopwatch() - started
-
-    def _after_refusal(self, gang: Gang, refusal: Refusal) -> None:
-        assert gang.queue
-        now, timers = self.state.now, self._timers
-        times = [rejection.until for rejection in refusal.rejections]
-        times += [each.holds_room_from(gang) for each in self.policies.of(gang.queue).holders]
-        if future := [time for time in times if time and time > now]:
-            timers.set((_Duty.WAKE, gang), min(future))
-        still_arriving = len(gang.waiting) < gang.missing and gang.admitted
-        if self.reporting and (still_arriving or (_Duty.REPORT, gang) not in timers):
-            timers.set((_Duty.REPORT, gang), now + PATIENCE_SECONDS)
-        self._watch_part(gang, now)

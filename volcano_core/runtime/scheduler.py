@@ -5,61 +5,55 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import msgspec
 
-from volcano_core.cluster.port import Cluster, ClusterError
-from volcano_core.engine import insight, outages
+from volcano_core.cluster.port import Cluster
 from volcano_core.engine.decisions import SaveUsage, SetGroupStatus, SetQueueAllocated, WarnQueue
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.ledgers.catalogue import LEDGERS
 from volcano_core.engine.policies import Sources
 from volcano_core.engine.remit import Remit
 from volcano_core.objects import kinds
-from volcano_core.objects.insight import Explanation, Report
-from volcano_core.objects.kubernetes import ConfigMap
-from volcano_core.objects.meta import Key, Object
+from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroup
-from volcano_core.objects.questions import Answer, Question, WhatIf, WhomOutagesHit, WindowsOfGroup
 from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.engine_thread import STEP_SECONDS, EngineThread
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.outside_services import OutsideServices
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
-from volcano_core.runtime.previews import Previews
 from volcano_core.runtime.scheduler_binds import Lookout
 from volcano_core.runtime.scheduler_claims import ClaimsInDoubt
 from volcano_core.runtime.scheduler_devices import DeviceSettingsFeed
 from volcano_core.runtime.scheduler_extender import ExtenderFeed
 from volcano_core.runtime.scheduler_fence import Fence
 from volcano_core.runtime.scheduler_loads import LoadFeed
-from volcano_core.runtime.scheduler_metrics import Sample, SchedulerMetrics, gauges
+from volcano_core.runtime.scheduler_metrics import SchedulerMetrics
+from volcano_core.runtime.scheduler_questions import Questions
 from volcano_core.runtime.scheduler_shards import ShardKeeper
 from volcano_core.runtime.scheduler_sources import (
     follow_config_map,
     follow_files,
     read_files,
 )
-from volcano_core.runtime.scheduler_writes import USAGE_KEY, Applier, Term
+from volcano_core.runtime.scheduler_usage import UsageFeed
+from volcano_core.runtime.scheduler_writes import Applier, Term
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Leadership, Writer
 
 logger = logging.getLogger(__name__)
 
-_T = TypeVar("_T")
 _WATCHED = (
     kinds.NODE, kinds.HYPER_NODE, kinds.NAMESPACE, kinds.PRIORITY_CLASS, kinds.QUEUE, kinds.NAMESPACE_QUEUE,
     kinds.RESOURCE_QUOTA, kinds.DISRUPTION_BUDGET, kinds.JOB, kinds.POD_GROUP, kinds.POD,
 )  # fmt: skip
 # Deciding further ahead would only slow the writes down, and queue a newcomer behind them whatever its rank.
 _BINDS_AHEAD = 256
-_ANSWER_SECONDS = 10
 _RECOVERY_SECONDS = 1.0
 _USUAL_CONFIG_MAP = DEFAULT_CONFIG_MAP  # The only one that need not exist.
 
@@ -94,15 +88,17 @@ class Scheduler:
         show_backlog(self, lambda it: {"engine messages": len(it._inbox)})
         self._thread = thread or EngineThread()
         self._running = False
-        self._leading = self._restoring = self._fenced = False  # As the engine's thread knows it.
+        self._leading = self._fenced = False  # As the engine's thread knows it.
         self._sources = Sources()
         self._loaded: list[Sources] = []  # From the last faultless ones, which a broken text falls back on.
         self.local_controllers: Leadership | None = None  # Their Lease, if they run in this process.
-        self.collector = SchedulerMetrics(self._gauges)
         self._services = OutsideServices(lease)
+        questions = Questions(self._services, self._tell, lambda: self._running and lease.held)
+        self.report, self.explain, self.ask = questions.report, questions.explain, questions.ask
+        self.collector = SchedulerMetrics(questions.gauges)
         self._lookout = Lookout(cluster)
         self._extender = ExtenderFeed(cluster, self._services, self._tell)
-        self._previews = Previews(self._ask)
+        self._usage = UsageFeed(cluster, self._tell)
         self._device_settings = DeviceSettingsFeed(cluster, self._tell)
         self._unanswered: list[set[str]] = []  # The binds of earlier terms.
         self._applier = self._begin_term()  # Replaced with the engine, on its thread.
@@ -155,51 +151,6 @@ class Scheduler:
         if cycle.sitting:
             self._extender.hold(cycle.sitting)
         self.collector.cycle_ended(cycle, time.perf_counter() - started, now)
-
-    async def report(self) -> Report | None:
-        if report := await asyncio.wrap_future(self._ask(insight.report)):
-            report.unreachable_services = self._services.unreachable
-        return report
-
-    async def explain(self, namespace: str, group: str) -> Explanation | None:
-        return await asyncio.wrap_future(
-            self._ask(lambda engine: insight.explain(engine, (namespace, group)))
-        )
-
-    async def ask(self, question: Question[Answer]) -> Answer | None:
-        answer: Future[Any]
-        match question:
-            case WhatIf(proposal):
-                return cast("Answer | None", await self._previews.make(proposal))
-            case WhomOutagesHit(asked):
-                answer = self._ask(lambda engine: outages.casualties(engine, asked))
-            case WindowsOfGroup(namespace, group):
-                answer = self._ask(lambda engine: outages.job_windows(engine, (namespace, group)))
-        return cast("Answer | None", await asyncio.wrap_future(answer))
-
-    def _gauges(self) -> list[Sample]:
-        samples = self._ask(gauges).result(_ANSWER_SECONDS)
-        return (
-            [*samples, ("web_unreachable_services", {}, len(self._services.unreachable))] if samples else []
-        )
-
-    def _ask(self, question: Callable[[Engine], _T]) -> Future[_T | None]:
-        answer: Future[_T | None] = Future()
-
-        def reply(engine: Engine) -> None:
-            if answer.set_running_or_notify_cancel():
-                try:
-                    engine.catch_up(time.time())
-                    answer.set_result(question(engine))
-                except Exception as error:
-                    answer.set_exception(error)
-                    raise
-
-        if self._running and self._lease.held:
-            self._tell(reply)
-        else:
-            answer.set_result(None)
-        return answer
 
     def _tell(self, message: Callable[[Engine], object]) -> None:
         self._inbox.append(message)
@@ -318,44 +269,14 @@ class Scheduler:
         informed = self._device_settings.is_ready(engine, self._loop)
         if engine.state.shards and not engine.state.shards.known:
             informed = False
-        if not (self._leading and informed) or self._restoring or self._fenced:
+        if not (self._leading and informed) or self._fenced or not self._usage.is_ready(engine, self._loop):
             engine.catch_up(time.time())
-            return None
-        if store := engine.fair_shares.unread_store:
-            self._restoring = True
-            asyncio.run_coroutine_threadsafe(self._restore_usage(store), self._loop)
             return None
         if len(self._applier.binding) > _BINDS_AHEAD:
             return STEP_SECONDS
         if engine.next_cycle <= time.time():
             self._run_cycle()
         return min(engine.next_cycle - time.time(), 60)
-
-    async def _restore_usage(self, store: Key) -> None:
-        text = None
-        while True:
-            try:
-                stored = await self._cluster.get(kinds.CONFIG_MAP, *store)
-                text = msgspec.json.decode(stored, type=ConfigMap).data.get(USAGE_KEY)
-            except ClusterError as error:
-                if error.status != 404:
-                    logger.warning("Could not read fair-share usage from %s: %s", "/".join(store), error)
-                if error.transient:
-                    await asyncio.sleep(_RECOVERY_SECONDS)
-                    continue
-            break
-
-        def restore(engine: Engine) -> None:
-            self._restoring = False
-            engine.catch_up(time.time())
-            try:
-                engine.fair_shares.restore(text)
-            except ValueError as error:
-                logger.warning(
-                    "Fair-share usage in %s is corrupt, so it starts anew: %s", "/".join(store), error
-                )
-
-        self._tell(restore)
 
 
 def _observe(

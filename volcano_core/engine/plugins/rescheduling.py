@@ -143,7 +143,8 @@ class _Round:
     def _places(self, task: Task) -> Amounts:
         """For pods like it on each low node, up to the target."""
         under_target = (self._room.clip(min=0) // _request(task).clip(min=1)).min(axis=1)
-        return np.minimum(self._evictor.slots(task)[self._low], under_target.astype(np.int64))
+        places: Amounts = np.minimum(self._evictor.slots(task)[self._low], under_target.astype(np.int64))
+        return places
 
     def _count(self, row: int, request: Scores) -> None:
         self._headroom -= request
