@@ -131,10 +131,12 @@ class WindowViewSet(AdminViewSet):
             for window, names in ((old, had), (new, chosen))
         )
         name = next(window.name for window in (new, old) if window)
-        touched = [nodes[each] for each in sorted({*had, *chosen})]
+        # The old window goes last: once no node has it, a repeat of the request would find none.
+        steps = [[nodes[each] for each in sorted(names)] for names in ({*chosen} - {*had}, had) if names]
         try:
             with audited(self.access.username, action, _KIND, "", name, before, after):
-                windows.replace(touched, old, new, set(chosen), timezone.now())
+                for touched in steps:
+                    windows.replace(touched, old, new, set(chosen), timezone.now())
         finally:
             hints.publish("maintenance")
 

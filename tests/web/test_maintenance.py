@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from apps.common.gateway import gateway
 from apps.maintenance.selectors import parse_selector
 from apps.scheduling import insight
+from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.kinds import NODE
 from volcano_core.objects.maintenance import MAINTENANCE
 from volcano_core.objects.outages import Casualties, Outage
@@ -101,6 +103,24 @@ def test_refusals_name_the_field_and_change_nothing(racks):
         reply = racks.admin.post("maintenance/", WINDOW | fields)
         assert (reply.status_code, [each["field"] for each in reply.json()["errors"]]) == (status, [field])
     assert on_nodes(racks) == [[], [], ["broken"]]
+
+
+def test_a_move_that_one_node_refused_can_be_sent_again(racks, monkeypatch):
+    path = f"maintenance/{racks.admin.post('maintenance/', WINDOW | {'nodes': ['a']}).json()['id']}/"
+    moved, cluster = OTHER | {"nodes": ["a", "b"]}, gateway().cluster
+    apply = cluster.apply
+
+    async def refusing(write):
+        if write.name == "b":
+            raise ClusterError(503, "ServiceUnavailable", "not now")
+        return await apply(write)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(cluster, "apply", refusing)
+        assert racks.admin.request("PUT", path, moved).status_code == 503
+    assert racks.admin.request("PUT", path, moved).status_code == 200
+    [window] = racks.admin.get("maintenance/").json()["results"]
+    assert (window["name"], window["nodes"]) == (OTHER["name"], ["a", "b"])
 
 
 def test_a_question_reaches_a_scheduler_in_another_process(world, monkeypatch):
