@@ -273,7 +273,7 @@ def test_a_holder_starts_when_its_room_is_free(estimate, minutes):
     assert world.explain("big").reservation == "holds"
 
 
-@pytest.mark.parametrize("conf", [None, HELM], ids=["default", "helm"])
+@pytest.mark.parametrize("conf", [None, HELM_SOON], ids=["default", "helm"])
 def test_jobs_without_a_reservation_start_after_those_ahead(conf):
     world = World(conf)
     world.node("n", 16, gpu=4)

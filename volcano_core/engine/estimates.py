@@ -36,7 +36,9 @@ class Estimates:
         elif ahead is not None and self._policies.base.reservations and self._reserver.wants_room(gang):
             # Without that plugin later jobs take the room as it comes free, and any time would be wrong.
             others = [each for each in ahead if each not in holders and self._reserver.wants_room(each)]
-            time = self._after([*others, gang], [])
+            # A gang like a holder may use its room, but gets no turn there before the holder has had one.
+            if not any(each in ahead and each.min_resources == gang.min_resources for each in holders):
+                time = self._after([*others, gang], [])
             if time is None and holders:
                 time = self._after([*others, gang], holders)
         return max(time, state.now) if time is not None and time < state.now + _FAR else None
