@@ -85,6 +85,16 @@ def test_a_sidecar_without_a_limit_leaves_the_pod_without_one(tmp_path):
     assert column(tree, folders, "memory.max") == ["max", str(GI), "max"]
 
 
+def test_a_limit_too_large_to_read_does_not_stop_the_agent(tmp_path):
+    tree = Tree(tmp_path)
+    folders = tree.pod("BestEffort", UID, "aa", "bb")
+    of = pod({MEMORY: "1Gi"}, {MEMORY: "1Gi"}, {})
+    of.spec.containers[0].resources.requests["ephemeral-storage"] = "1Gi"
+    of.spec.containers[0].resources.limits["ephemeral-storage"] = "10e9999"
+    settle(Host(tree.root), of, Feature.RESOURCES)
+    assert column(tree, folders, "memory.max") == [str(n * GI) for n in (2, 1, 1)]
+
+
 def test_levels_and_bursts_are_written_and_taken_back(tree):
     folders = tree.pod("Guaranteed", UID, "aa", "bb", "pause")
     for folder, quota in zip(folders, (60_000, 60_000, 20_000), strict=False):  # A pod-level limit.

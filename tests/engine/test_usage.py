@@ -182,6 +182,15 @@ def test_estimates_follow_the_nodes_as_those_come_and_go():
     assert world.engine.dispatch.ranker(task.queue).ranked(task, When.NOW).round().tolist() == [500, 360]
 
 
+@pytest.mark.parametrize("plugin", ["usage", "numa-aware", "deviceshare"])
+def test_a_limit_too_large_to_read_stops_nothing(plugin):
+    world = cluster(plugin)
+    measure(world, a=0, b=0)
+    world.job("job", containers=sized(1, "1Gi", memory_limit="10e9999"))
+    world.run()
+    assert world.bound() == 1
+
+
 def test_estimates_last_until_there_are_newer_figures():
     world = cluster(nodes="a")
     measure(world, a=0)

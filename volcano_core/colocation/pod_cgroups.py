@@ -12,7 +12,7 @@ from volcano_core.colocation.views import LEVELS, QOS_LEVEL, Pod, Problem
 from volcano_core.objects.colocation import CONFIGURATION, MemoryQos, PodColocation
 from volcano_core.objects.pods import Container
 from volcano_core.objects.quantities import CPU, MEMORY, parse_resources
-from volcano_core.objects.requests import pod_limits, pod_requests
+from volcano_core.objects.requests import parse_limits, pod_limits, pod_requests
 
 ENABLE_BURST = "volcano.sh/enable-quota-burst"
 BURST_TIME = "volcano.sh/quota-burst-time"
@@ -62,7 +62,7 @@ class _Planner:
             return
         cpu, memory = self._batch[CPU], self._batch[MEMORY]
         # As for the kubelet, one container without a limit leaves the pod without one.
-        each = [parse_resources(c.resources.limits) for c in pod.spec.containers + pod.spec.init_containers]
+        each = [parse_limits(c.resources.limits) for c in pod.spec.containers + pod.spec.init_containers]
         totals, overhead = pod_limits(pod), parse_resources(pod.spec.overhead)
         limits = {
             name: totals[name] + overhead.get(resource, 0)
@@ -119,7 +119,7 @@ class _Planner:
 
     @staticmethod
     def _amounts(container: Container) -> tuple[dict[str, int], dict[str, int]]:
-        return parse_resources(container.resources.requests), parse_resources(container.resources.limits)
+        return parse_resources(container.resources.requests), parse_limits(container.resources.limits)
 
     def _containers(self) -> Iterator[tuple[Container, str]]:
         """Those that have a cgroup. Each runtime puts words of its own around the container's ID."""

@@ -1,6 +1,7 @@
 """What a pod takes from its node, by Kubernetes' rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from volcano_core.objects.pods import Container, Pod, PodSpec, ResourceRequirements
 from volcano_core.objects.quantities import (
@@ -8,9 +9,12 @@ from volcano_core.objects.quantities import (
     MAX_AMOUNT,
     MEMORY,
     PODS,
+    Quantity,
+    QuantityError,
     Resources,
     add,
     largest,
+    parse_quantity,
     parse_resources,
     summed,
 )
@@ -49,10 +53,19 @@ def request_terms(pod: Pod) -> object:
     return spec.containers, spec.init_containers, spec.resources, spec.overhead, statuses
 
 
+def parse_limits(written: Mapping[str, Quantity]) -> Resources:
+    """The API server stores limits too large to read, such as 1e9999, beside requests that fit a node."""
+    limits = dict.fromkeys(written, MAX_AMOUNT)
+    for name, quantity in written.items():
+        with suppress(QuantityError):
+            limits[name] = parse_quantity(name, quantity)
+    return limits
+
+
 def pod_limits(pod: Pod) -> Resources:
-    total = _peak(pod.spec, lambda container: parse_resources(container.resources.limits))
+    total = _peak(pod.spec, lambda container: parse_limits(container.resources.limits))
     if pod.spec.resources:
-        total |= _pod_level(parse_resources(pod.spec.resources.limits))
+        total |= _pod_level(parse_limits(pod.spec.resources.limits))
     overhead = parse_resources(pod.spec.overhead)
     return {name: amount + overhead.get(name, 0) for name, amount in total.items() if amount}
 

@@ -8,7 +8,8 @@ from typing import ClassVar, NamedTuple
 from volcano_core.engine.cards.choice import Ask, Card, Instance, Share, Strategy
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.pods import Container, Pod
-from volcano_core.objects.quantities import Resources, parse_resources
+from volcano_core.objects.quantities import Resources
+from volcano_core.objects.requests import parse_limits
 
 MAX_CARDS = 256  # On one node.
 
@@ -84,7 +85,7 @@ class Dialect(ABC):
 
 
 def limits(container: Container) -> Resources:
-    return parse_resources(container.resources.requests | container.resources.limits)
+    return parse_limits(container.resources.requests | container.resources.limits)
 
 
 def container_asks(pod: Pod, count: str, memory: str, cores: str, percent: str = "") -> list[Ask]:

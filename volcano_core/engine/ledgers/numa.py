@@ -17,6 +17,7 @@ from volcano_core.objects.kinds import NUMA_TOPOLOGY
 from volcano_core.objects.numa import Numatopology, NumatopologySpec
 from volcano_core.objects.pods import Container, Pod
 from volcano_core.objects.quantities import CPU, MEMORY, Resources, parse_quantity, parse_resources
+from volcano_core.objects.requests import parse_limits
 
 _POLICY = "volcano.sh/numa-topology-policy"
 _NO_POLICY = ("", "none")
@@ -59,9 +60,7 @@ class NumaNodes(Ledger[Forecast]):
             return None
         if not all(map(_is_guaranteed, pod.spec.containers + pod.spec.init_containers)):
             return None
-        amounts = (
-            (each.name, parse_quantity(CPU, each.resources.limits[CPU])) for each in pod.spec.containers
-        )
+        amounts = ((each.name, parse_limits(each.resources.limits)[CPU]) for each in pod.spec.containers)
         whole = tuple((name, millis // 1000) for name, millis in amounts if millis % 1000 == 0)
         return Need("" if policy in _NO_POLICY else policy, whole)
 
@@ -127,7 +126,7 @@ class NumaNodes(Ledger[Forecast]):
 
 
 def _is_guaranteed(container: Container) -> bool:
-    limits = parse_resources(container.resources.limits)
+    limits = parse_limits(container.resources.limits)
     requests = limits | parse_resources(container.resources.requests)
     return all(limits.get(name) and limits[name] == requests[name] for name in (CPU, MEMORY))
 
