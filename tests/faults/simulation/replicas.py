@@ -41,7 +41,8 @@ class Replica:
         return not self.process.dead and any(lease.held for lease in self.leases)
 
     async def _run(self, process):
-        watches, writer = Watches(self.link), Writer(self.link)
+        self.watches = watches = Watches(self.link)
+        writer = Writer(self.link)
         loops = self._components(self.link, watches, writer, self.leases)
         async with AsyncExitStack() as stack:
             for lease in self.leases:

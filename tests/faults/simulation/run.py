@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
-from itertools import count
+from itertools import count, product
 from unittest import mock
 
 import msgspec
@@ -58,7 +58,7 @@ class Run:
             ]
             stack.callback(self._clear_away)
             self.set_up(stack)
-            complaints = self._live()
+            complaints = self._live() or list(self._altered())
         if complaints or self.loop.errors:
             raise AssertionError(self._report(complaints)) from next(iter(self.loop.errors), None)
 
@@ -162,6 +162,15 @@ class Run:
                 return judge.complaints + waits
             settled = not waits
         return judge.complaints
+
+    def _altered(self):
+        """Watched objects share their parts, so whoever changes one in place changes others too."""
+        for replica, kind in product(self.replicas, (kinds.POD, kinds.POD_GROUP, kinds.JOB, kinds.NODE)):
+            watched = replica.watches.watched(kind) or {}
+            for stored in (msgspec.convert(each, kind.type) for each in self.server.all(kind)):
+                held = watched.get(stored.metadata.key, stored)
+                if held.metadata.resource_version == stored.metadata.resource_version and held != stored:
+                    yield f"{replica.name} has altered {stored} to {held}"
 
     def _logged(self, level, message, arguments, exc_info=None, **_):
         self.note("LOG", message % arguments if arguments else message)
