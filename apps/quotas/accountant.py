@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from apps.quotas.gpus import from_claims
-from apps.quotas.runs import FINISHED, Run, Sighting, owning_job, run_of, stopped_at
+from apps.quotas.runs import FINISHED, Run, Sighting, deleted_by, owning_job, run_of, stopped_at
 from volcano_core.cluster.envelopes import read_identity
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, RESOURCE_CLAIM
@@ -65,7 +65,7 @@ class Accountant:
                 ends = update.deleted or pod.status.phase in FINISHED
                 if old.status.phase in FINISHED or not ends:
                     continue
-            seen = Sighting(pod, int(time.time()) if update.deleted else None, not update.raw)
+            seen = Sighting(pod, deleted_by(pod, time.time()) if update.deleted else None, not update.raw)
             if earlier := self._pending.get(pod.metadata.uid):
                 seen.group, seen.job, seen.gpu_model = earlier.group, earlier.job, earlier.gpu_model
                 seen.node, seen.claimed_gpus = earlier.node, earlier.claimed_gpus

@@ -85,6 +85,12 @@ def run_of(seen: Sighting) -> Run:
     )
 
 
+def deleted_by(pod: Pod, heard_at: float) -> int:
+    """The news may be late, from a stalled watch or to a paused process."""
+    deadline = pod.metadata.deletion_timestamp
+    return int(min(heard_at, deadline.timestamp()) if deadline else heard_at)
+
+
 def stopped_at(job: Job | None, last_seen: int) -> int:
     """The best guess at the end of a pod that vanished unseen: when its Job next stopped its pods."""
     stops = (

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import aclosing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -202,8 +203,16 @@ async def test_only_a_pod_that_may_be_running_is_deleted_gracefully(cluster, nam
     assert terminating["metadata"]["deletionGracePeriodSeconds"] == 30
     await cluster.apply(Delete(POD, namespace, "bound"))
     assert await read(cluster, POD, namespace, "bound") == terminating
-    await cluster.apply(Delete(POD, namespace, "bound", grace_seconds=0))
+    async with aclosing(cluster.watch(POD, Scope(namespace))) as watch:
+        await anext(watch)
+        await cluster.apply(Delete(POD, namespace, "bound", grace_seconds=0))
+        while not (last := (await anext(watch))[-1]).deleted:
+            pass
     assert await read(cluster, POD, namespace, "bound") is None
+    # The accounts take it for the time of the deletion.
+    assert datetime.fromisoformat(json.loads(last.object)["metadata"]["deletionTimestamp"]) <= datetime.now(
+        UTC
+    )
 
 
 async def test_a_finalizer_holds_an_object_back(cluster, namespace):

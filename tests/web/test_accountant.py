@@ -94,6 +94,16 @@ def test_pods_of_the_agent_scheduler_count_in_their_queue(cluster):
     assert usage(cluster, "queue") == {"default": (4, 0), "training": (2, 0)}
 
 
+def test_a_deletion_that_is_heard_of_late_is_booked_at_its_time(cluster, monkeypatch):
+    start(cluster, "deleted", 5)
+    with watching(cluster):
+        pods_booked(1, 0)
+        monkeypatch.setattr(cluster.cluster, "_time", lambda _=0: ago(4))
+        delete(cluster, "deleted")
+        pods_booked(0, 1)
+    assert usage(cluster, "queue") == {"training": (2, 1)}
+
+
 def test_two_accountants_and_their_restarts_count_each_hour_once(cluster):
     with watching(cluster), watching(cluster):
         for name in ("done", "deleted", "done-unseen", "running"):

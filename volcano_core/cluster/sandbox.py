@@ -160,6 +160,8 @@ class SandboxCluster:
             finalizers = list(dict.fromkeys([*metadata.get("finalizers", ()), _FOREGROUND]))
             metadata = metadata | {"finalizers": finalizers}
         if not (grace or contents or metadata.get("finalizers")):
+            if manifest["kind"] == "Pod":
+                manifest = manifest | {"metadata": metadata | {"deletionTimestamp": self._time(0)}}
             self._remove(manifest)
             return
         if grace < metadata.get("deletionGracePeriodSeconds", grace + 1):
