@@ -99,9 +99,10 @@ class Fence:
     async def _prove(self, kind: Kind[Object]) -> None:
         while any(self._unanswered) and self._term.held:  # noqa: ASYNC110 (seldom, and soon over)
             await asyncio.sleep(_RECHECK_SECONDS)
-        objects, probed = self._lookout.objects[kind], None
+        objects = self._lookout.objects[kind]
+        probed: Object | None = None
         while self._term.held and not self._is_proven(kind):
-            if not (probed and objects.get(probed.metadata.key) is probed):
+            if probed is None or probed is not objects.get(probed.metadata.key):
                 if not (probed := self._at_stake(objects.values())):
                     break
                 await self._probe(kind, probed)
