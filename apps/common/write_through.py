@@ -14,7 +14,7 @@ from apps.common.gateway import gateway
 from apps.common.mirror import MirroredObject, readable
 from apps.tenants.audit import audited
 from volcano_core.admission.errors import FieldError, convert, refuse
-from volcano_core.cluster.port import ClusterError
+from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.cluster.sandbox_rules import merge
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Manifest
@@ -76,18 +76,32 @@ class WriteThrough:
             if not change:
                 self._store(current)
                 return current
-            change.setdefault("metadata", {})["resourceVersion"] = version
+            attempts = 1 if expected_version else _PATCH_ATTEMPTS
             try:
                 with audited(self.username, "update", self.kind.name, self.namespace, name, old, new):
-                    reply = gateway().wait_for(
-                        gateway().cluster.apply(Patch(self.kind, self.namespace, name, change))
-                    )
+                    reply = gateway().wait_for(self._send(gateway().cluster, old, change, attempts))
                     self._store(reply)
                 return reply
             except ClusterError as error:
                 if error.reason != "Conflict":
                     raise
         raise Refused(409, "metadata.resourceVersion", f"{name} has changed since it was read; read it again")
+
+    async def _send(self, cluster: Cluster, old: Manifest, change: Manifest, attempts: int) -> bytes:
+        """A new status is no conflict: a busy one changes faster than an edit is admitted and audited."""
+        about = old["metadata"]
+        body = change | {
+            "metadata": change.get("metadata", {}) | {"resourceVersion": about["resourceVersion"]}
+        }
+        try:
+            return await cluster.apply(Patch(self.kind, self.namespace, about["name"], body))
+        except ClusterError as error:
+            if error.reason != "Conflict" or attempts == 1:
+                raise
+            now = readable(await cluster.get(self.kind, self.namespace, about["name"]))
+            if _judged(now) != _judged(old):
+                raise
+            return await self._send(cluster, now, change, attempts - 1)
 
     def delete(self, name: str, check: Callable[[Any], None]) -> None:
         current = self._get(name)
@@ -136,6 +150,11 @@ class WriteThrough:
         kept = _EDITABLE_METADATA if name else _METADATA
         parts: Manifest = {"metadata": {key: metadata[key] for key in kept if key in metadata}}
         return parts | ({"spec": body["spec"]} if "spec" in body else {})
+
+
+def _judged(manifest: Manifest) -> object:
+    """What admission has seen of an object, leaving out the counts in its status."""
+    return manifest["metadata"]["uid"], editable(manifest), manifest.get("status", {}).get("state")
 
 
 def editable(manifest: Manifest) -> Manifest:

@@ -4,6 +4,8 @@ from unittest.mock import ANY
 import pytest
 from django.db import connection
 
+from apps.common import write_through
+from apps.common.gateway import gateway
 from apps.queues.models import Queue
 from tests.web.manifests import job, queue
 from volcano_core.objects.insight import NamespaceFigures, QueueFigures, Report, UnreachableService
@@ -42,6 +44,27 @@ def test_a_queue_is_created_changed_and_deleted(world):
     assert world.admin.delete("queues/team/").status_code == 204
     assert world.admin.get("queues/team/").status_code == 404
     assert world.admin.names("queues/") == list(quotas(world.admin)) == ["default", "root"]
+
+
+@pytest.mark.parametrize(
+    ("rival", "status", "admissions"),
+    [({"status": {"running": 1}}, 200, 1), ({"spec": {"priority": 1}}, 409, 10)],
+    ids=["status", "spec"],
+)
+def test_only_an_edit_gets_in_the_way_of_an_edit(world, monkeypatch, rival, status, admissions):
+    world.add_queue("busy")
+    [(part, fields)], audited, seen = rival.items(), write_through.audited, []
+
+    def slowly(*arguments):
+        seen.append(arguments)
+        body = {part: dict.fromkeys(fields, len(seen))}
+        gateway().wait_for(world.cluster.apply(Patch(QUEUE, "", "busy", body, status=part == "status")))
+        return audited(*arguments)
+
+    monkeypatch.setattr(write_through, "audited", slowly)
+    assert world.admin.patch("queues/busy/", {"spec": {"weight": 3}}).status_code == status
+    assert len(seen) == admissions
+    assert world.stored(QUEUE, "", "busy")["spec"]["weight"] == (3 if status == 200 else 1)
 
 
 def test_admission_guards_the_tree(teams):
