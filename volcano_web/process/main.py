@@ -144,7 +144,7 @@ class Process:
             platform = Platform(options, cluster, watches, insight)
         await self._keep(watches.run())
         await self._keep(check_permissions(cluster, watches))
-        await self._keep(memory.freeze_first_list(watches))
+        await self._keep(memory.keep_tidy(watches))
         await self._cleanup.enter_async_context(serving(endpoints, listener))
 
         if platform:

@@ -2,19 +2,29 @@
 
 import asyncio
 import gc
+import time
 
 from volcano_core.runtime.watches import Watches
 
 _REBUILD_SECONDS = 30
+_SWEEP_SECONDS = 60
+_REST_PER_SECOND = 1_000  # A sweep stops the process, so it gets a thousandth of the time at most.
 
 
 def collect_seldom() -> None:
     gc.set_threshold(100_000, 50, 100)
 
 
-async def freeze_first_list(watches: Watches) -> None:
+async def keep_tidy(watches: Watches) -> None:
+    """Under steady work the collector would never get round to cycles that have lived for a while."""
     await watches.caught_up.wait()
-    gc.freeze()  # No collection need ever walk those objects again.
+    gc.freeze()  # Only a sweep walks those objects again.
+    seconds = 0.0
+    while True:
+        await asyncio.sleep(max(_SWEEP_SECONDS, seconds * _REST_PER_SECOND))
+        started = time.thread_time()
+        _sweep()
+        seconds = time.thread_time() - started
 
 
 def sweep_after_term(held: bool) -> None:
