@@ -9,14 +9,14 @@ import asyncio
 import logging
 import math
 import uuid
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from volcano_core.cluster.envelopes import read_identity
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.kinds import POD, RESOURCE_CLAIM, Kind
-from volcano_core.objects.meta import Object
+from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.writes import Patch
 from volcano_core.runtime.scheduler_binds import Lookout, send
@@ -99,7 +99,7 @@ class Fence:
     async def _prove(self, kind: Kind[Object]) -> None:
         while any(self._unanswered) and self._term.held:  # noqa: ASYNC110 (seldom, and soon over)
             await asyncio.sleep(_RECHECK_SECONDS)
-        objects = self._lookout.objects[kind]
+        objects: Mapping[Key, Object] = self._lookout.objects[kind]
         probed: Object | None = None
         while self._term.held and not self._is_proven(kind):
             if probed is None or probed is not objects.get(probed.metadata.key):
