@@ -46,7 +46,8 @@ class Policies:
         self._state.leaving_observers.clear()
         self._never_loaded = self.errors.keys() - self._good.keys()
         in_force = {GLOBAL_POLICY: parse_configuration(DEFAULT_CONFIGURATION)} | self._good
-        self.base = Policy("", in_force[GLOBAL_POLICY], self._state, None)
+        self._global = in_force[GLOBAL_POLICY]
+        self.base = Policy("", self._global, self._state, None)
         self.named = {
             name: self.base if name == GLOBAL_POLICY else Policy(name, configuration, self._state, self.base)
             for name, configuration in sorted(in_force.items())
@@ -59,7 +60,7 @@ class Policies:
     @property
     def outline(self) -> str:
         """What is in force. It leaves out the arguments, which can hold credentials."""
-        tiers = (", ".join(entry.name for entry in tier) for tier in self._good[GLOBAL_POLICY].tiers)
+        tiers = (", ".join(entry.name for entry in tier) for tier in self._global.tiers)
         actions, policies = ", ".join(self.base.actions), ", ".join(self.named)
         return f"actions {actions}; plugins {' | '.join(tiers)}; policies {policies}"
 
