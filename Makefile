@@ -29,7 +29,7 @@ up: install
 test:
 	@$(MAKE) --no-print-directory --jobs 2 install lint
 	$(NPM) test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: lint-python lint-front-end
 

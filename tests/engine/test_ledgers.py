@@ -183,7 +183,7 @@ def test_a_gang_of_two_questions_starts_though_its_own_trial_changes_many_nodes(
 
 
 def test_many_slow_questions_do_not_add_up_to_a_stall(hall):
-    hall.hall(**{f"n{index}": 100 for index in range(60)})
+    hall.hall(**{f"n{index}": 40 for index in range(60)})
     hall.group("j", 40)
     for index in range(40):
         hall.pod(f"j-{index}", "j", annotations={"seats": str(index + 1)})

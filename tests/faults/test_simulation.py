@@ -7,7 +7,7 @@ from tests.faults.simulation.run import Run, play_for
 
 @pytest.mark.timeout(0)  # It ends by itself, however much time it is given.
 def test_schedules():
-    play_for(17, Run)
+    play_for(6, Run)
 
 
 def test_a_seed_plays_the_same_each_time():

@@ -18,6 +18,7 @@ from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.cluster.simulated_nodes import SimulatedNodes, node_manifest
 from volcano_core.engine.observer import Observer
 from volcano_core.engine.policies import Sources
+from volcano_core.engine.presets import DEFAULT_CONFIGURATION
 from volcano_core.objects import kinds
 from volcano_core.objects.names import ALLOCATED_HYPERNODE, GROUP_NAME
 from volcano_core.objects.quantities import GPU
@@ -249,6 +250,7 @@ async def test_two_children_share_their_parents_gpus(site):
 
 
 async def test_a_borrowed_gpu_model_is_taken_back_and_the_owner_is_told(site):
+    await site.configure(volcano_scheduler=DEFAULT_CONFIGURATION.decode())
     scheduler = await site.start()
     await site.node("h100", gpus=4, model="H100")
     await site.node("l4", gpus=4, model="L4")

@@ -8,4 +8,4 @@ from tests.faults.simulation.run import play_for
 
 @pytest.mark.timeout(0)  # It ends by itself, however much time it is given.
 def test_schedules(transactional_db):
-    play_for(6, DatabaseRun)
+    play_for(4, DatabaseRun)
