@@ -153,6 +153,20 @@ def test_a_new_leader_does_not_take_pods_that_it_has_yet_to_see_for_lost(stage):
     assert stage.all(kinds.JOB)[0]["status"]["state"]["phase"] == "Running"
 
 
+def test_a_new_leader_does_not_take_the_last_attempts_failure_for_this_ones(stage):
+    work = task(template=template(container={"command": ["sh", "-c", "sleep 9; exit 1"]}))
+    stage.create(kinds.JOB, "j", spec=job(work, policies=[on("PodFailed", "RestartJob")], maxRetry=3)["spec"])
+    stage.wait(8)
+    stage.leader.process.pause()
+    stage.wait(3)
+    stage.standby.link.stall_watches(kinds.POD, stage.loop.now + 15, expire=False)
+    stage.leader.process.resume()
+    stage.wait(3)
+    stage.leader.stop()
+    stage.wait(60)
+    assert stage.all(kinds.JOB)[0]["status"]["retryCount"] == 3
+
+
 def test_a_deleted_pods_device_stays_booked_until_its_claim_is_seen(stage):
     stage.create(kinds.DEVICE_CLASS, DRIVER, spec={})
     stage.create(kinds.RESOURCE_SLICE, "n", spec=slice_spec("n", [device("d")]))

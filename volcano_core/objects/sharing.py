@@ -37,7 +37,7 @@ class _Pool:
         self._room = _REMEMBERED_BYTES
 
     def one(self, value: _T) -> _T:
-        key = value if type(value) is str else _encode(value)
+        key: str | bytes = value if type(value) is str else _encode(value)
         known: _T | None = self._recent.get(key)
         if known is None:
             known = self._older.get(key)
@@ -105,7 +105,7 @@ _NOTHING: list[Any] = []
 def share(new: Object, old: Object | None) -> None:
     """`old` is the version before."""
     if parts := _SHARERS.get(type(new)):
-        _metadata(new.metadata, old and old.metadata)
+        _metadata(new.metadata, old.metadata if old else None)
         parts(new, old)
 
 

@@ -125,6 +125,14 @@ class Roster:
                     roster._put(Member((name, index), terms.version, ledger.restarts, gone=True, unseen=True))
         return roster
 
+    def has_news_for(self, status: JobStatus) -> bool:
+        """Whether pods have gone or ended that the status does not tell of."""
+        return (
+            any(trigger.unseen for trigger in self.triggers)
+            or self.count("Failed") > status.failed
+            or self.count("Succeeded") > status.succeeded
+        )
+
     def under(self, terms: Terms) -> "Roster":
         return self if terms == self.terms else Roster(terms, self.members.values())
 

@@ -146,7 +146,7 @@ class JobController:
             tracked.spec, tracked.executor.roster = job.spec, tracked.executor.roster.under(terms)
             return tracked
         roster = Roster.recover(terms, status, ledger, self._pods.get(uid, {}).values())
-        if any(trigger.unseen for trigger in roster.triggers) and not self._losses.are_real(job):
+        if roster.has_news_for(status) and not self._losses.are_real(job):
             return None
         executor = Executor(self._services, job, roster, ledger.attached)
         tracked = self._tracked[key] = _Tracked(uid, job.spec, executor, Reporter(self._services))

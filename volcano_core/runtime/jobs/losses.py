@@ -1,4 +1,4 @@
-"""Asks the cluster before a new leader believes that pods are gone: its watches may only be behind."""
+"""Asks the cluster before a new leader believes that pods have gone or ended: its watches may be behind."""
 
 import asyncio
 import logging
