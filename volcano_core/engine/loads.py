@@ -109,7 +109,7 @@ def metrics_source(written: Mapping[str, Any], problems: list[str]) -> MetricsSo
 
 def _flattened(written: Mapping[str, Any]) -> dict[str, Any]:
     """Volcano reads dotted keys and takes a number as text, and its manual shows nested maps."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in written.items():
         flat |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
     return {k: str(v) if type(v) is int else v for k, v in flat.items() if v is not None}

@@ -39,7 +39,7 @@ class ClaimsInDoubt:
         """Returns those that the engine may hear now."""
         if not self._withheld:
             return updates
-        heard = []
+        heard: list[Update[Any]] = []
         for update in updates:
             withheld = self._withheld.get(update.object.metadata.uid)
             (withheld if withheld is not None and _ends(update) else heard).append(update)
