@@ -27,8 +27,8 @@ from volcano_core.objects.kinds import POD
 from volcano_core.runtime.lease import SCHEDULER_LEASE
 
 PROCESSES = {
-    "decider-a": "scheduler,controllers",
-    "decider-b": "scheduler,controllers",
+    "decider-a": "scheduler,controllers,hypernode",
+    "decider-b": "scheduler,controllers,hypernode",
     "web-a": "web",
     "web-b": "web",
     "projector": "projector",

@@ -262,3 +262,18 @@ def test_invalid_sample_manifests(member):
     for name, fragment in INVALID_SAMPLES.items():
         [manifest] = read_documents(files[name].read_bytes())
         assert fragment in member.refusal(JOB, manifest)
+
+
+def test_while_it_is_killed_no_job_gets_in_unchecked_and_other_pods_go_on(site, member):
+    member.create(JOB, job(task(replicas=3), name="acknowledged"))
+    site.product.server.process.kill()
+    site.product.stop()
+    try:
+        with pytest.raises(Refused, match="failed calling webhook"):
+            member.create(JOB, job(name="meanwhile"))
+        member.create(POD, pod(scheduler="default-scheduler"))
+    finally:
+        site.product.start()
+    member.create(JOB, job(name="afterwards"))
+    assert sorted(each["metadata"]["name"] for each in member.list(JOB)) == ["acknowledged", "afterwards"]
+    until(lambda: sum("nodeName" in each["spec"] for each in member.list(POD)) == 4)
