@@ -10,7 +10,7 @@ from volcano_core.objects.kubernetes import ResourceQuota
 from volcano_core.objects.names import QUEUE_GATE, SUBMITTER
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.quantities import GPU
-from volcano_core.objects.queues import HIERARCHY, HIERARCHY_WEIGHTS, NODEGROUP_LIMITS
+from volcano_core.objects.queues import HIERARCHY, HIERARCHY_WEIGHTS, NODEGROUP_LIMITS, Queue
 
 TREES = pytest.mark.parametrize("conf", [BUILT_IN, under(TREE)], ids=["built-in", "capacity"])
 MODELS = pytest.mark.parametrize(
@@ -174,6 +174,18 @@ def test_queue_status_includes_descendants_and_returns_to_zero():
     world.run()
     sent = [each.allocated for each in world.decided(SetQueueAllocated) if each.queue.id == "P"]
     assert sent == [{"cpu": 2000, "memory": 0, GPU: 2, "pods": 2}, {"cpu": 0, "memory": 0}]
+
+
+def test_an_earlier_leaders_queue_status_that_comes_late_is_corrected():
+    world = Tenants(gpu=8)
+    world.queue("a")
+    [queue] = [each for each in world.all(Queue) if each.id == "a"]
+    for allocated in ({"cpu": "0", "memory": "0"}, {"cpu": "3", "memory": "0"}):
+        assert not [each for each in world.decided(SetQueueAllocated) if each.queue.id == "a"]
+        world.put(replace(queue, status=replace(queue.status, allocated=allocated)))
+        world.run()
+    sent = [each.allocated for each in world.decided(SetQueueAllocated) if each.queue.id == "a"]
+    assert sent == [{"cpu": 0, "memory": 0}]
 
 
 @MODELS

@@ -188,6 +188,7 @@ class Engine:
         news.signals.update(state.retries.signals(news, now))
         self.fair_shares.record(news.accounts)
         self.queue_statuses.changed(each for queue, _ in news.accounts for each in queue.path)
+        self.queue_statuses.changed(news.restated)
         for gang in news.stirred:
             self.dispatch.file(gang)
         self.dispatch.wake(news)

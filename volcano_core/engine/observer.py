@@ -281,6 +281,8 @@ class Observer:
         old, was_available = queue.source, queue.unavailable
         if old and not deleted and old.spec == source.spec and _same_marks(old, source):
             queue.source = queue.defined = source
+            if old.status.allocated != source.status.allocated:
+                self._state.news.restated.add(queue)
             if queue.unavailable == was_available:
                 return
         queue.define(None if deleted else source)

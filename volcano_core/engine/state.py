@@ -56,6 +56,7 @@ class News:
     freed: set[NodeState] = field(default_factory=set)
     nodes: set[NodeState] = field(default_factory=set)
     queues: set[QuotaQueue] = field(default_factory=set)
+    restated: set[QuotaQueue] = field(default_factory=set)  # An earlier leader's word on them may come late.
     accounts: set[tuple[QuotaQueue, str]] = field(default_factory=set)  # Namespaces' use of queues.
     signals: set[Hashable] = field(default_factory=set)
 
