@@ -139,9 +139,13 @@ class DatabaseRun(Run):
         reported = rollups.Reading([int(EPOCH), now], now).whole(everyone, 1)[0][rollups.MILLIGPUS]
         if reported != booked:
             yield f"the pods' holdings come to {booked} milli-GPU-seconds, and the report to {reported}"
+        unbooked = Counter()  # Milli-GPU-seconds by job, with the slack of whole seconds.
         for uid, (pod, start, end) in self._spans.items():
             name, holding = pod["metadata"]["name"], holdings.pop(uid, None)
-            if holding is None:  # One that came and went unseen cannot be booked.
+            if holding is None:  # One that came and went unseen is booked from its job's status at most.
+                job = pod["metadata"]["ownerReferences"][0]["uid"]
+                gpus = invariants.requests([pod])[GPU] or 8 * self.workload.claims
+                unbooked[job] += 1000 * gpus * ((end or now) - start + 2)
                 if any(each["metadata"]["uid"] == uid for each in self.server.all(kinds.POD)):
                     yield f"pod {name} is not booked"
             elif not self.workload.claims and holding.milligpus != 1000 * invariants.requests([pod])[GPU]:
@@ -150,5 +154,6 @@ class DatabaseRun(Run):
                 yield f"pod {name} ended at {end}, and its holding at {holding.ended}"
             elif end and holding.ended - holding.started > end - start + 2 and not holding.estimated:
                 yield f"pod {name} ran {end - start:.1f} s, but booked {holding.ended - holding.started}"
-        if holdings:
-            yield f"{len(holdings)} holdings are of no pod"
+        for each in holdings.values():
+            if (guess := each.milligpus * (each.ended - each.started)) > unbooked[each.job]:
+                yield f"{each.uid} is booked with {guess}, and its unseen pods used {unbooked[each.job]:.0f}"
