@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 MAX_DEPTH = 200
 
+_UNTYPED = b'{"metadata"'
 _FILLING = bytes(set(range(256)).difference(b'[{}"'))
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])')
 
@@ -42,15 +43,21 @@ _decode_identified = Decoder(_Identified).decode
 
 
 def read_page(body: bytes) -> Page:
-    return _however_deep(_decode_page, body)
+    return however_deep(_decode_page, body)
 
 
 def read_events(lines: bytes) -> list[WatchEvent]:
-    return _however_deep(_decode_events, lines)
+    return however_deep(_decode_events, lines)
 
 
 def read_identity(object: bytes | Raw) -> Identity:
-    return _however_deep(_decode_identified, bytes(object)).metadata
+    return however_deep(_decode_identified, bytes(object)).metadata
+
+
+def with_type(item: Raw, type_fields: bytes) -> bytes:
+    """A list's item, opening with `type_fields` unless it has them."""
+    view = memoryview(item)
+    return type_fields + view[1:] if view[: len(_UNTYPED)] == _UNTYPED else bytes(item)
 
 
 def shallow(json: bytes) -> bytes:
@@ -72,7 +79,7 @@ def shallow(json: bytes) -> bytes:
     return b"".join([*kept, json[start:]])
 
 
-def _however_deep(decode: Callable[[bytes], T], json: bytes) -> T:
+def however_deep(decode: Callable[[bytes], T], json: bytes) -> T:
     """The server stores ten times the nesting that Python reads; one such object must not end a watch."""
     try:
         return decode(json)

@@ -16,7 +16,7 @@ import msgspec
 
 from volcano_core.cluster.checkpoints import Checkpoint
 from volcano_core.cluster.credentials import Credentials
-from volcano_core.cluster.envelopes import read_events, read_identity, shallow
+from volcano_core.cluster.envelopes import read_events, read_identity, shallow, with_type
 from volcano_core.cluster.paging import pages
 from volcano_core.cluster.port import EVERYTHING, Change, ClusterError, Listing, LogOptions, Scope, not_found
 from volcano_core.cluster.transport import Transport, refusal
@@ -207,10 +207,9 @@ class KubernetesCluster:
             try:
                 async with aclosing(pages(self._requests, path, query, may_lag=may_lag)) as parts:
                     async for page in parts:
-                        for item in map(shallow, map(bytes, page.items or ())):
-                            objects.append(
-                                type_fields + item[1:] if item.startswith(b'{"metadata"') else item
-                            )
+                        items = (with_type(item, type_fields) for item in page.items or ())
+                        # Watched pods are most of all bytes, and are read only by their few typed fields.
+                        objects += items if kind is POD and scope.in_pages else map(shallow, items)
                         begun, last = True, not page.metadata.next_page
                         if last or scope.in_pages:
                             yield Listing(objects, first, last), page.metadata.resource_version

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from volcano_core.cluster.envelopes import however_deep, shallow
 from volcano_core.cluster.port import EVERYTHING, Change, Cluster, Listing, Scope
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Key, Object, ObjectMeta
@@ -173,10 +174,10 @@ class _Watch(Generic[T]):
     def _store(self, change: Change) -> Iterator[Update[T]]:
         new: T | None = None
         try:
-            new = self._decode(change.object)
+            new = however_deep(self._decode, change.object)
             metadata = new.metadata
         except msgspec.ValidationError as error:
-            metadata = msgspec.json.decode(change.object, type=Object).metadata
+            metadata = msgspec.json.decode(shallow(change.object), type=Object).metadata
             if not change.deleted:
                 logger.warning("Cannot read %s %s: %s", self._kind.name, "/".join(metadata.key), error)
                 for listener in self._unreadable:
