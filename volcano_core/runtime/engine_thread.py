@@ -17,12 +17,18 @@ _BURST_SECONDS = 0.5
 class EngineThread:
     def __init__(self) -> None:
         self._woken = threading.Event()
+        self._hurried = threading.Event()
         self._running = False
         self._paced_until = 0.0
 
     def wake(self) -> None:
         if not self._woken.is_set():
             self._woken.set()
+
+    def hurry(self) -> None:
+        """Ends the rest too."""
+        self._hurried.set()
+        self.wake()
 
     @asynccontextmanager
     async def running(self, step: Step) -> AsyncIterator[None]:
@@ -39,13 +45,14 @@ class EngineThread:
     def rest(self) -> float:
         """How long to let events gather after a step, however soon it is woken."""
         now = time.monotonic()
-        self._paced_until = max(self._paced_until, now - _BURST_SECONDS) + STEP_SECONDS
+        self._paced_until = min(max(self._paced_until, now - _BURST_SECONDS), now) + STEP_SECONDS
         return max(self._paced_until - now, 0)
 
     def _work(self, step: Step) -> None:
         while self._running:
             self._woken.clear()
+            self._hurried.clear()
             pause = step()
             if self._running and (pause is None or pause > 0):
-                time.sleep(self.rest())
+                self._hurried.wait(self.rest())
                 self._woken.wait(pause)

@@ -21,6 +21,7 @@ from volcano_core.engine.remit import Remit
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroup
+from volcano_core.objects.pods import Pod
 from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.engine_thread import STEP_SECONDS, EngineThread
 from volcano_core.runtime.lease import Lease
@@ -175,6 +176,12 @@ class Scheduler:
         self._fence.observed(updates)
         self._pass_on(self._claims.sift(updates))
         self._lookout.observed(updates)
+        if any(each.old is None and self._is_waiting_agent(each.object) for each in updates):
+            self._thread.hurry()
+
+    def _is_waiting_agent(self, thing: Object) -> bool:
+        name = self._options.agent_name
+        return type(thing) is Pod and thing.spec.scheduler_name == name and not thing.spec.node_name
 
     def _pass_on(self, updates: list[Update[Any]]) -> None:
         if real := [(update.object, update.deleted) for update in updates if update.raw or update.deleted]:
