@@ -64,7 +64,7 @@ custom:
   sharding_configmap_enable: true  # Whether Helm owns that ConfigMap.
   sharding_configmap_data: ~
 
-  # The node agent (docs/colocation.md). It also takes agent_affinity, _ns, _sc, _log_level and _extra_args.
+  # The node agent (docs/idle-capacity.md). It also takes agent_affinity, _ns, _sc, _log_level and _extra_args.
   colocation_enable: false
   agent_supported_features: ~
   agent_extend_resource_cpu_name: ~

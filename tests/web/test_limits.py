@@ -48,7 +48,7 @@ def value(constant):
 
 
 def test_the_manual_states_the_limits_of_the_code():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/api.md").read_text().partition("## Limits")[2]
     rows = re.findall(r"^\| (.+) \| ([\d,.]+) ?(\w*) \|$", page, re.MULTILINE)
     stated = {what: float(number.replace(",", "")) * UNITS[unit] for what, number, unit in rows}
     assert stated == dict(zip(stated, map(value, CONSTANTS), strict=True))
