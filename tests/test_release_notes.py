@@ -17,7 +17,7 @@ from tests.jobs.builders import job, task
 from tests.queues.builders import by_id, queue
 from volcano_core.admission.errors import Invalid
 from volcano_core.admission.queues import admit_queue
-from volcano_core.engine.remit import Remit
+from volcano_core.engine.observing.remit import Remit
 from volcano_core.objects.queues import HIERARCHY, HIERARCHY_WEIGHTS
 from volcano_web.process.options import parse_options
 

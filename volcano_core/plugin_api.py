@@ -1,6 +1,6 @@
 """All that a scheduler plugin in another package should import. See docs/extending.md."""
 
-from volcano_core.engine.arguments import Arguments
+from volcano_core.engine.config.arguments import Arguments
 from volcano_core.engine.plugins.public import Nodes, SchedulerPlugin
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.pods import Pod

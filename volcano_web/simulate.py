@@ -13,7 +13,7 @@ from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import Invalid, convert
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, parse_resources
 from volcano_core.objects.queues import AnyQueue, NamespaceQueue, Queue
-from volcano_core.runtime.scheduler_sources import read_files
+from volcano_core.runtime.scheduler.sources import read_files
 from volcano_core.simulation.replay import simulate
 from volcano_core.simulation.results import Result, Spread
 from volcano_core.simulation.scenarios import SCENARIOS

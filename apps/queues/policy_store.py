@@ -46,7 +46,7 @@ class PolicyStore:
 
     def check(self, name: str, text: str) -> tuple[str, list[str]]:
         """Why the scheduler would not load the text, or else what it would leave out."""
-        from volcano_core.engine.policies import check_policy
+        from volcano_core.engine.config.policies import check_policy
 
         return check_policy(name, text.encode(), self.texts[GLOBAL_POLICY].encode())
 

@@ -20,9 +20,9 @@ from benchmarks.report import Report, Target, progress, ratio
 from benchmarks.testbed import snapshot
 from benchmarks.trial import Run, Trial, TrialError
 from benchmarks.workloads.binding import Binding, measure_binding
+from volcano_core.engine.config.policies import Sources
 from volcano_core.engine.decisions import BindPod
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.policies import Sources
 from volcano_core.objects.kinds import NODE, POD, POD_GROUP, QUEUE
 from volcano_core.objects.meta import Manifest, Object
 

@@ -14,9 +14,9 @@ from volcano_core.controllers.jobs.blueprint import Blueprint
 from volcano_core.controllers.jobs.ledger import EMPTY
 from volcano_core.controllers.jobs.plan import Observed, plan_job
 from volcano_core.controllers.jobs.roster import Roster, Terms
+from volcano_core.engine.config.policies import Sources
 from volcano_core.engine.decisions import Decision, EvictPod
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.policies import Sources
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kubernetes import Node, PriorityClass

@@ -14,7 +14,7 @@ from volcano_core.colocation.views import Node, Pod
 from volcano_core.objects import kinds, kubernetes
 from volcano_core.objects.colocation import CONFIGURATION, CONFIGURATION_NAME
 from volcano_core.objects.writes import Delete, Patch
-from volcano_core.runtime.colocation_controller import ColocationController
+from volcano_core.runtime.controllers.colocation import ColocationController
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer

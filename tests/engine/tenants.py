@@ -5,8 +5,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from tests.engine.world import World, configuration, resources
-from volcano_core.engine import decisions, insight
+from volcano_core.engine import decisions
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.kubernetes import PodDisruptionBudget
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.podgroups import PodGroup

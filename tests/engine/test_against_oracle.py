@@ -8,7 +8,7 @@ import pytest
 from tests.engine import rules
 from tests.engine.oracle import Oracle
 from tests.engine.world import World, configuration
-from volcano_core.engine.nodes import When
+from volcano_core.engine.model.nodes import When
 from volcano_core.objects.kubernetes import Namespace, Node
 
 SCORERS = (

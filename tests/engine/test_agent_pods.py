@@ -137,7 +137,7 @@ def test_among_equals_a_worker_comes_before_the_control_plane(world):
 
 
 def test_the_queues_that_pods_have_named_are_not_kept_for_ever(world, monkeypatch):
-    monkeypatch.setattr("volcano_core.engine.lone_pods._MOST_HOMES", 3)
+    monkeypatch.setattr("volcano_core.engine.observing.lone_pods._MOST_HOMES", 3)
     for index in range(20):
         world.remove(agent(world, "p", f"q{index}" * 10_000))
     assert len(str(world.engine._observer.lone_pods._homes)) < 2000

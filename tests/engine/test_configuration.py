@@ -6,9 +6,9 @@ import pytest
 
 from tests.engine.tenants import BUILT_IN, Tenants, under
 from tests.engine.world import HELM, configuration, resources
+from volcano_core.engine.config.policies import Policies, Sources
 from volcano_core.engine.decisions import WarnQueue
 from volcano_core.engine.ledgers.catalogue import new_state
-from volcano_core.engine.policies import Policies, Sources
 from volcano_core.objects.queues import SCHEDULER_POLICY
 
 SAMPLES = Path(__file__).parents[3] / "shared/data/manifests/scheduler"

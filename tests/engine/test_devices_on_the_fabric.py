@@ -9,7 +9,7 @@ from tests.engine import test_shared_cards as cards
 from tests.engine.claims import Yard, exactly, naming
 from tests.engine.fabric import FabricWorld
 from tests.engine.world import configuration
-from volcano_core.engine.placement import Placer
+from volcano_core.engine.placing.placement import Placer
 from volcano_core.objects.podgroups import NetworkTopology, PodGroup
 
 _PLUGINS = ("network-topology-aware", {"name": "deviceshare", "arguments": {"deviceshare.VGPUEnable": True}})

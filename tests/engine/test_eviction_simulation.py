@@ -9,8 +9,8 @@ import pytest
 from tests.engine.tenants import TREE, Tenants, gpus, under
 from volcano_core.engine.actions.victims import VictimSearch
 from volcano_core.engine.decisions import BindPod, EvictPod
-from volcano_core.engine.gangs import Status
-from volcano_core.engine.nodes import When
+from volcano_core.engine.model.gangs import Status
+from volcano_core.engine.model.nodes import When
 from volcano_core.objects.names import GROUP_NAME, PREEMPTABLE
 from volcano_core.objects.quantities import GPU
 

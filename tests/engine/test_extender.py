@@ -15,8 +15,8 @@ from volcano_core.engine.extender.settings import Hook
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.names import REVOCABLE_ZONE
 from volcano_core.objects.quantities import GPU
-from volcano_core.runtime.extender.calls import CallFailed, NotConnected, Unreachable
-from volcano_core.runtime.extender.dialogue import Dialogue
+from volcano_core.runtime.scheduler.extender.calls import CallFailed, NotConnected, Unreachable
+from volcano_core.runtime.scheduler.extender.dialogue import Dialogue
 from volcano_core.simulation.replay import simulate
 from volcano_core.simulation.workload import Scenario, TraceJob, Workload, uniform_nodes
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.engine.tenants import BUILT_IN, Tenants, gpus, under
-from volcano_core.engine import insight
 from volcano_core.engine.decisions import SaveUsage
-from volcano_core.engine.usage import Usage
+from volcano_core.engine.model.usage import Usage
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.meta import timestamp
 
 HOUR = 3600

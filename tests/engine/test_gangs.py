@@ -9,7 +9,7 @@ import pytest
 from tests.engine import rules
 from tests.engine.world import HELM, World, configuration, helm
 from volcano_core.engine.decisions import ExplainPod
-from volcano_core.engine.placement import Placer
+from volcano_core.engine.placing.placement import Placer
 
 WEB = {"app": "web"}
 

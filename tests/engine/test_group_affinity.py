@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from tests.engine.fabric import FabricWorld, apart, avoiding, hard
 from tests.engine.world import configuration
-from volcano_core.engine.run_times import RUNNING_ESTIMATE
+from volcano_core.engine.model.run_times import RUNNING_ESTIMATE
 from volcano_core.objects.kubernetes import Namespace
 from volcano_core.objects.podgroups import PodGroup
 

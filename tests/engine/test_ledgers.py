@@ -12,8 +12,8 @@ from volcano_core.engine.decisions import BindPod
 from volcano_core.engine.ledgers.catalogue import LEDGERS
 from volcano_core.engine.ledgers.ledger import Ledger
 from volcano_core.engine.ledgers.surveys import Denial, Fit
-from volcano_core.engine.nodes import When
-from volcano_core.engine.shapes import Obstacle
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.model.shapes import Obstacle
 
 
 class Seats(Ledger):

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from tests.engine import rules
 from tests.engine.world import HELM, World, configuration, resources
-from volcano_core.engine import insight
 from volcano_core.engine.decisions import BindPod
-from volcano_core.engine.nodes import When
-from volcano_core.engine.remit import Remit
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.observing.remit import Remit
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.podgroups import PodGroupSpec
 

@@ -10,15 +10,15 @@ import pytest
 
 from tests.engine.world import World, configuration, resources
 from tests.web import manifests
-from volcano_core.engine import insight
 from volcano_core.engine.decisions import BindPod, EvictPod
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.previews import Effect, Proposal, Standing
 from volcano_core.objects.queues import GLOBAL_POLICY, NamespaceQueue, Queue
 from volcano_core.preview.effects import HORIZON_SECONDS
-from volcano_core.runtime.forks import Child, ChildFailed
-from volcano_core.runtime.previews import start_preview
+from volcano_core.runtime.scheduler.forks import Child, ChildFailed
+from volcano_core.runtime.scheduler.previews import start_preview
 
 LEAVES = ("a1", "a2", "b1", "b2")
 BASE = ("priority", "gang", "predicates")

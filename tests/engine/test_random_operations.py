@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from tests.engine import rules
 from tests.engine.world import HELM, World, resources
 from volcano_core.engine.decisions import BindPod, EvictPod, SetGroupStatus
-from volcano_core.engine.gangs import Status
-from volcano_core.engine.holdings import Holdings
-from volcano_core.engine.nodes import When
-from volcano_core.engine.phases import shown_phase
-from volcano_core.engine.ranking import Ranker
+from volcano_core.engine.model.gangs import Status
+from volcano_core.engine.model.holdings import Holdings
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.placing.ranking import Ranker
+from volcano_core.engine.reporting.phases import shown_phase
 from volcano_core.objects.kubernetes import Namespace, Node, PriorityClass
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.podgroups import PodGroup

@@ -6,7 +6,7 @@ from tests.engine.claims import Yard, exactly
 from tests.engine.test_reservations import HOUR, SOON, blocked, lasting, maintained, starts_in
 from tests.engine.test_shared_cards import card, vgpu, vgpu_node
 from tests.engine.world import World
-from volcano_core.engine import planner, shortlists
+from volcano_core.engine.reserving import planner, shortlists
 from volcano_core.objects.quantities import GPU
 
 ZONE = "topology.kubernetes.io/zone"

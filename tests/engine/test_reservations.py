@@ -3,9 +3,9 @@
 import pytest
 
 from tests.engine.world import HELM, World
-from volcano_core.engine import insight
+from volcano_core.engine.model.run_times import RUNNING_ESTIMATE
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION
-from volcano_core.engine.run_times import RUNNING_ESTIMATE
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.hypernodes import HyperNode
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kubernetes import Node

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.engine.test_random_operations import RandomWorld, assert_sums_follow_from_tasks
-from volcano_core.engine import insight
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION
+from volcano_core.engine.reporting import insight
 
 AT_ONCE = DEFAULT_CONFIGURATION.decode().replace(
     "name: reservation", "{name: reservation, arguments: {reservation.after: 1s}}"

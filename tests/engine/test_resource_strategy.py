@@ -4,7 +4,7 @@ import pytest
 
 from tests.engine.world import World, configuration
 from volcano_core.engine.decisions import TellGroup
-from volcano_core.engine.nodes import When
+from volcano_core.engine.model.nodes import When
 from volcano_core.objects.quantities import GPU
 
 TYPE, WEIGHTS = "volcano.sh/resource-strategy-scoring-type", "volcano.sh/resource-strategy-weight"

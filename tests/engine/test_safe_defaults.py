@@ -5,8 +5,8 @@ import pytest
 from tests.engine.tenants import BUILT_IN, PREEMPTING, Tenants, gpus, under
 from tests.engine.test_previews import previewed
 from volcano_core.admission.grants import TENANT_LABEL
+from volcano_core.engine.config.policies import Sources
 from volcano_core.engine.decisions import BindPod
-from volcano_core.engine.policies import Sources
 from volcano_core.objects.kubernetes import Namespace
 from volcano_core.objects.meta import timestamp
 from volcano_core.objects.names import QUEUE_RECORD

@@ -4,7 +4,7 @@ import pytest
 
 from tests.engine.world import World
 from volcano_core.engine import decisions
-from volcano_core.engine.remit import Remit
+from volcano_core.engine.observing.remit import Remit
 from volcano_core.objects.shards import NodeShard, ShardMode, ShardUse
 
 HARD, SOFT, NONE = ShardMode.HARD, ShardMode.SOFT, ShardMode.NONE

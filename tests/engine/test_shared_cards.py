@@ -14,7 +14,7 @@ from volcano_core.engine.binds import Pause
 from volcano_core.engine.cards import locks
 from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.decisions import BindPod
-from volcano_core.engine.nodes import NodeState
+from volcano_core.engine.model.nodes import NodeState
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.pods import Pod
 

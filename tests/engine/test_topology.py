@@ -3,7 +3,7 @@ import pytest
 from tests.engine.fabric import SOFT, TREE, FabricWorld, hard, partitions
 from tests.engine.world import HELM, configuration
 from volcano_core.engine.decisions import SetGroupStatus
-from volcano_core.engine.nodes import When
+from volcano_core.engine.model.nodes import When
 from volcano_core.objects.hypernodes import HyperNode
 
 PLAIN = configuration("allocate", "gang", "predicates", "network-topology-aware")

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from tests.engine.world import World, configuration
 from volcano_core.engine.decisions import EvictPod
-from volcano_core.engine.gangs import Status
-from volcano_core.engine.loads import NodeLoad
-from volcano_core.engine.nodes import When
-from volcano_core.engine.transaction import Transaction
+from volcano_core.engine.model.gangs import Status
+from volcano_core.engine.model.loads import NodeLoad
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.model.transaction import Transaction
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import OwnerReference
 from volcano_core.objects.names import COOLDOWN_TIME, PREEMPTABLE

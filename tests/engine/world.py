@@ -6,10 +6,11 @@ from collections import Counter
 import msgspec
 from msgspec.structs import replace
 
-from volcano_core.engine import decisions, insight
+from volcano_core.engine import decisions
+from volcano_core.engine.config.policies import Sources
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.policies import Sources
-from volcano_core.engine.remit import Remit
+from volcano_core.engine.observing.remit import Remit
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.kubernetes import Namespace, Node, PriorityClass
 from volcano_core.objects.meta import Condition, timestamp
 from volcano_core.objects.names import GROUP_NAME, TASK_SPEC

@@ -25,9 +25,9 @@ from volcano_core.cluster.simulated_nodes import SimulatedNodes, node_manifest
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import timestamp
 from volcano_core.objects.writes import Create, Patch
-from volcano_core.runtime.controllers import ControllerOptions, Controllers
+from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
 from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, Lease
-from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
+from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
 from volcano_core.runtime.startup import ensure_defaults
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer

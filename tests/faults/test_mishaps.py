@@ -18,7 +18,7 @@ from volcano_core.objects import kinds
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.writes import Bind, Create, Delete, Patch
-from volcano_core.runtime.scheduler_fence import PROBE
+from volcano_core.runtime.scheduler.fence import PROBE
 from volcano_core.runtime.startup import ensure_defaults
 
 

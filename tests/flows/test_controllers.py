@@ -18,7 +18,7 @@ from volcano_core.objects.kinds import CRON_JOB, EVENT, JOB, JOB_FLOW, JOB_TEMPL
 from volcano_core.objects.meta import timestamp
 from volcano_core.objects.names import SUBMITTER
 from volcano_core.objects.writes import Create, Patch
-from volcano_core.runtime.job_makers.controllers import maker_controllers
+from volcano_core.runtime.controllers.job_makers.controllers import maker_controllers
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 

@@ -6,7 +6,7 @@ from tests.support.cluster import create, eventually, read, running
 from volcano_core.cluster.port import ClusterError, Scope
 from volcano_core.objects import kinds
 from volcano_core.objects.writes import Create, Delete, Patch
-from volcano_core.runtime.jobs.controller import JobController
+from volcano_core.runtime.controllers.jobs.controller import JobController
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 

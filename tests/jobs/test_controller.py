@@ -203,7 +203,7 @@ async def test_commands_in_a_burst_are_each_taken_once(world):
 
 
 async def test_a_command_for_an_earlier_job_of_that_name_is_dropped(world, monkeypatch):
-    monkeypatch.setattr("volcano_core.runtime.jobs.commands.STRAY_SECONDS", 0)
+    monkeypatch.setattr("volcano_core.runtime.controllers.jobs.commands.STRAY_SECONDS", 0)
     await world.submit(job())
     await world.command("TerminateJob", uid="another")
     await world.count(COMMAND, 0)
@@ -280,7 +280,7 @@ async def test_a_job_waits_for_its_claim_and_its_queue_and_says_so(world):
 
 
 async def test_a_group_refused_for_want_of_its_queue_is_made_as_soon_as_that_exists(world, monkeypatch):
-    monkeypatch.setattr("volcano_core.runtime.jobs.executor.backoff", lambda _: 3600)
+    monkeypatch.setattr("volcano_core.runtime.controllers.jobs.executor.backoff", lambda _: 3600)
     queue, apply = world.namespace, world.recorded.apply
 
     async def as_the_webhook_does(write):

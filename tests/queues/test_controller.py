@@ -19,8 +19,8 @@ from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.controllers.queues import QueueAction
 from volcano_core.objects.kinds import COMMAND, EVENT, NAMESPACE, NAMESPACE_QUEUE, POD_GROUP, QUEUE
 from volcano_core.objects.writes import Create, Delete, Patch
-from volcano_core.runtime import queue_controller
-from volcano_core.runtime.queue_controller import QueueController
+from volcano_core.runtime.controllers import queues as queue_controller
+from volcano_core.runtime.controllers.queues import QueueController
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 

@@ -15,7 +15,7 @@ from volcano_core.objects import kinds
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.volumes import BIND_COMPLETED, SELECTED_NODE
 from volcano_core.objects.writes import Bind, Delete, Patch
-from volcano_core.runtime import scheduler as runtime
+from volcano_core.runtime.scheduler import component as runtime
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from tests.runtime.test_scheduler import reported, sandbox  # noqa: F401
 from volcano_core.cluster.processes import free_ports
 from volcano_core.engine.extender.settings import Hook, Settings
 from volcano_core.objects.quantities import GPU
-from volcano_core.runtime.extender import calls
+from volcano_core.runtime.scheduler.extender import calls
 
 
 @asynccontextmanager

@@ -15,12 +15,12 @@ from tests.jobs.test_with_scheduler import doing
 from tests.support.cluster import create, eventually, running
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.cluster.simulated_nodes import SimulatedNodes, node_manifest
-from volcano_core.engine.gangs import Gang, Task
+from volcano_core.engine.model.gangs import Gang, Task
 from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, QUEUE
 from volcano_core.objects.writes import Create
-from volcano_core.runtime.controllers import ControllerOptions, Controllers
+from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
 from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, Lease
-from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
+from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
 from volcano_core.runtime.startup import ensure_defaults
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer

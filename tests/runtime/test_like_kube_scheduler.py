@@ -24,7 +24,7 @@ from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.volumes import BIND_COMPLETED, SELECTED_NODE
 from volcano_core.objects.writes import Create, Delete, Patch
 from volcano_core.runtime.lease import Lease
-from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
+from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
 from volcano_core.runtime.startup import ensure_defaults
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer

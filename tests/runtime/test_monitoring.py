@@ -22,11 +22,11 @@ from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.cluster.programs import installed
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.engine.loads import metrics_source
+from volcano_core.engine.model.loads import metrics_source
 from volcano_core.objects.meta import timestamp
 from volcano_core.runtime import lease
-from volcano_core.runtime.monitoring import MonitoringError, read_loads
-from volcano_core.runtime.outside_services import without_secrets
+from volcano_core.runtime.scheduler.monitoring import MonitoringError, read_loads
+from volcano_core.runtime.scheduler.outside_services import without_secrets
 from volcano_core.runtime.webhooks.certificates import _pair
 from volcano_web.install.cluster_checks import ClusterChecks
 

@@ -16,17 +16,17 @@ from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.cluster.simulated_nodes import SimulatedNodes, node_manifest
-from volcano_core.engine.observer import Observer
-from volcano_core.engine.policies import Sources
+from volcano_core.engine.config.policies import Sources
+from volcano_core.engine.observing.observer import Observer
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION
 from volcano_core.objects import kinds
 from volcano_core.objects.names import ALLOCATED_HYPERNODE, GROUP_NAME
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.writes import Bind, Create, Delete, Patch
-from volcano_core.runtime.controllers import ControllerOptions, Controllers
+from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
 from volcano_core.runtime.lease import Lease
-from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
-from volcano_core.runtime.scheduler_sources import follow_config_map, read_files
+from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
+from volcano_core.runtime.scheduler.sources import follow_config_map, read_files
 from volcano_core.runtime.startup import StartupError, ensure_defaults
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
@@ -336,7 +336,7 @@ async def test_a_standby_takes_over_without_overfilling(site):
 
 
 async def test_the_config_map_is_reloaded_and_a_broken_one_is_kept_out(sandbox, caplog):
-    caplog.set_level("INFO", "volcano_core.runtime.scheduler")
+    caplog.set_level("INFO", "volcano_core.runtime.scheduler.component")
     scheduler = await sandbox.start()
     await reported(scheduler, lambda report: report.policies == ["binpack", "fair", "spread"])
     await sandbox.configure(
@@ -402,7 +402,7 @@ def poison(monkeypatch, caplog):
         observe(observer, thing, deleted)
 
     monkeypatch.setattr(Observer, "observe", fragile)
-    monkeypatch.setattr("volcano_core.runtime.scheduler._RECOVERY_SECONDS", 0)
+    monkeypatch.setattr("volcano_core.runtime.scheduler.component._RECOVERY_SECONDS", 0)
 
     async def fail(site):
         await site.node("poison")
@@ -486,7 +486,7 @@ async def test_usage_outlasts_a_restart(sandbox):
 
 
 async def test_no_cycle_starts_while_many_binds_are_unanswered(sandbox, monkeypatch):
-    monkeypatch.setattr("volcano_core.runtime.scheduler._BINDS_AHEAD", 1)
+    monkeypatch.setattr("volcano_core.runtime.scheduler.component._BINDS_AHEAD", 1)
     apply, answering, sent = sandbox.view.apply, asyncio.Event(), []
 
     async def hold_binds(write):

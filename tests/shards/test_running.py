@@ -15,9 +15,9 @@ from volcano_core.objects.kinds import CONFIG_MAP, EVENT, NODE, NODE_SHARD, POD,
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.shards import ShardMode, ShardUse
 from volcano_core.objects.writes import Bind, Create, Delete, Patch
+from volcano_core.runtime.controllers.shards import ShardController
 from volcano_core.runtime.lease import Lease
-from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
-from volcano_core.runtime.shard_controller import ShardController
+from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
 from volcano_core.runtime.startup import ensure_defaults
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer

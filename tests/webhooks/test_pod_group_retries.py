@@ -5,7 +5,7 @@ from tests.support.cluster import create, eventually, running
 from volcano_core.cluster.port import ClusterError
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.objects.kinds import NAMESPACE, POD_GROUP, REPLICA_SET
-from volcano_core.runtime import pod_group_controller
+from volcano_core.runtime.controllers import pod_groups as pod_group_controller
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from volcano_core.engine.binds import Step
 from volcano_core.engine.extender.messages import Sitting
-from volcano_core.engine.gangs import Gang
+from volcano_core.engine.model.gangs import Gang
 from volcano_core.objects.meta import Key, ObjectMeta
 from volcano_core.objects.podgroups import PodGroupStatus
 from volcano_core.objects.pods import Pod

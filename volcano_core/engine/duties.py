@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from volcano_core.engine import deadlines, statuses
+from volcano_core.engine import deadlines
+from volcano_core.engine.config.policies import Policies
 from volcano_core.engine.decisions import Decision
-from volcano_core.engine.dispatch import Dispatch
-from volcano_core.engine.gangs import Gang, Status
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.rejections import Refusal
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Gang, Status
+from volcano_core.engine.model.state import State
+from volcano_core.engine.reporting import statuses
+from volcano_core.engine.reporting.why import Why
 from volcano_core.engine.timers import Timers
-from volcano_core.engine.why import Why
+from volcano_core.engine.waiting.dispatch import Dispatch
+from volcano_core.engine.waiting.rejections import Refusal
 
 PATIENCE_SECONDS = 1.0  # A refusal that ends sooner, as most do while pods arrive, is not worth a write.
 

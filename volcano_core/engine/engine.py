@@ -3,32 +3,32 @@
 import math
 from collections.abc import Callable, Mapping
 
-from volcano_core.engine import statuses
 from volcano_core.engine.actions import evict
 from volcano_core.engine.actions.shuffle import Shuffle
-from volcano_core.engine.bookings import eased
 from volcano_core.engine.cards.ledger import SharedCards
-from volcano_core.engine.configuration import Action
+from volcano_core.engine.config.configuration import Action
+from volcano_core.engine.config.policies import Policies, Sources
 from volcano_core.engine.decisions import Cycle, Decision, ExplainPod
-from volcano_core.engine.dispatch import Dispatch
 from volcano_core.engine.duties import Duties
-from volcano_core.engine.estimates import Estimates
 from volcano_core.engine.fair_shares import FairShares
-from volcano_core.engine.gangs import Gang, Status
 from volcano_core.engine.ledgers.catalogue import new_state
-from volcano_core.engine.loads import NodeLoad
-from volcano_core.engine.nodes import NodeTable
-from volcano_core.engine.observer import Observer, leave_queue
-from volcano_core.engine.phases import next_phase
-from volcano_core.engine.policies import Policies, Sources
-from volcano_core.engine.queue_statuses import QueueStatuses
-from volcano_core.engine.rejections import Change, Eased
-from volcano_core.engine.remit import Remit
-from volcano_core.engine.reserver import Reserver
+from volcano_core.engine.model.bookings import eased
+from volcano_core.engine.model.gangs import Gang, Status
+from volcano_core.engine.model.loads import NodeLoad
+from volcano_core.engine.model.nodes import NodeTable
+from volcano_core.engine.model.state import News
+from volcano_core.engine.observing.observer import Observer, leave_queue
+from volcano_core.engine.observing.remit import Remit
+from volcano_core.engine.reporting import statuses
+from volcano_core.engine.reporting.phases import next_phase
+from volcano_core.engine.reporting.queue_statuses import QueueStatuses
+from volcano_core.engine.reserving.estimates import Estimates
+from volcano_core.engine.reserving.reserver import Reserver
 from volcano_core.engine.shards import Shards
-from volcano_core.engine.state import News
 from volcano_core.engine.timers import Timers
 from volcano_core.engine.turns import Turns
+from volcano_core.engine.waiting.dispatch import Dispatch
+from volcano_core.engine.waiting.rejections import Change, Eased
 from volcano_core.objects.meta import Key
 from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.podgroups import GroupPhase

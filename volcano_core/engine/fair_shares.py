@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from volcano_core.engine.config.policies import Policies
 from volcano_core.engine.decisions import SaveUsage
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.fairshare import FairShare
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.state import State
 from volcano_core.objects.insight import NamespaceFigures
 from volcano_core.objects.meta import Key
 from volcano_core.objects.quantities import CPU, MEMORY, PODS

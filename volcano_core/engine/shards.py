@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volcano_core.engine.gangs import Gang, Status, Task
-from volcano_core.engine.nodes import Mask
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.shapes import Constraints
-from volcano_core.engine.stages import Preference, Verdict
+from volcano_core.engine.config.stages import Preference, Verdict
+from volcano_core.engine.model.gangs import Gang, Status, Task
+from volcano_core.engine.model.nodes import Mask
+from volcano_core.engine.model.shapes import Constraints
+from volcano_core.engine.waiting.rejections import Change
 from volcano_core.objects.meta import Key
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.shards import NodeShard, ShardMode, ShardUse
 
 if TYPE_CHECKING:
-    from volcano_core.engine.remit import Remit
-    from volcano_core.engine.state import State
+    from volcano_core.engine.model.state import State
+    from volcano_core.engine.observing.remit import Remit
 
 OUTSIDE_SHARD = "node isn't in scheduler node shard"
 _ABOVE_ALL_SCORES = 1e6

@@ -5,14 +5,14 @@ from dataclasses import replace
 from volcano_core.engine.actions import gates
 from volcano_core.engine.actions.allocate import Allocation
 from volcano_core.engine.actions.enqueue import enqueue
-from volcano_core.engine.bookings import ADMITTED_JOBS, RUNNING_JOBS
+from volcano_core.engine.config.policies import Policies
 from volcano_core.engine.decisions import Cycle, EvictPod
-from volcano_core.engine.dispatch import Dispatch
 from volcano_core.engine.extender import consent
-from volcano_core.engine.gangs import Gang
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.rejections import Change, Refusal, Rejection
-from volcano_core.engine.state import State
+from volcano_core.engine.model.bookings import ADMITTED_JOBS, RUNNING_JOBS
+from volcano_core.engine.model.gangs import Gang
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.dispatch import Dispatch
+from volcano_core.engine.waiting.rejections import Change, Refusal, Rejection
 from volcano_core.quota.tree import QuotaQueue
 
 

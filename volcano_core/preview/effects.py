@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import msgspec
 from msgspec.structs import replace
 
-from volcano_core.engine import insight
+from volcano_core.engine.config.policies import Sources
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.gangs import Gang, Task, charges
-from volcano_core.engine.policies import Sources
+from volcano_core.engine.model.gangs import Gang, Task, charges
+from volcano_core.engine.reporting import insight
 from volcano_core.objects.insight import Explanation
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.meta import timestamp

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from volcano_core.engine.decisions import MAX_RUN_TIME_EXCEEDED, BindPod, Cycle, EvictPod, OpenGate
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.gangs import Gang, Task
+from volcano_core.engine.model.gangs import Gang, Task
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.meta import Key, timestamp
 from volcano_core.objects.pods import Pod

@@ -16,7 +16,7 @@ from volcano_core.objects.kubernetes import Lease
 from volcano_core.objects.meta import Manifest, Object
 from volcano_core.objects.writes import Create
 from volcano_core.runtime import lease
-from volcano_core.runtime.outside_services import UNREACHABLE_NOTE
+from volcano_core.runtime.scheduler.outside_services import UNREACHABLE_NOTE
 from volcano_core.runtime.startup import StartupError, check_definitions
 from volcano_core.runtime.upstream import is_held, sign_of_upstream
 from volcano_web.install.findings import Finding

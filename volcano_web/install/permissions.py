@@ -12,7 +12,7 @@ from volcano_core.objects.installation import HOME, WEBHOOK_CONFIGURATIONS
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
 from volcano_core.runtime import lease
-from volcano_core.runtime.monitoring import CUSTOM_METRICS
+from volcano_core.runtime.scheduler.monitoring import CUSTOM_METRICS
 from volcano_core.runtime.upstream import UPSTREAM_LEASES
 
 CERTIFICATE_SECRET = "volcano-web-webhooks-tls"

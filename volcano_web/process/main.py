@@ -188,7 +188,7 @@ class Process:
         loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
         if "scheduler" in options.components:
             from apps.scheduling.tasks import cycle
-            from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
+            from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
             from volcano_web.celery import app
 
             def run_cycle() -> None:
@@ -217,7 +217,7 @@ class Process:
             leases.append(lease)
             loops.append(scheduler.run)
         if "controllers" in options.components:
-            from volcano_core.runtime.controllers import ControllerOptions, Controllers
+            from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
 
             lease = new_lease(CONTROLLERS_LEASE)
             names = ControllerOptions(

@@ -12,7 +12,7 @@ from collections import deque
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from unittest import mock
 
-from volcano_core.runtime.engine_thread import EngineThread
+from volcano_core.runtime.scheduler.engine_thread import EngineThread
 
 EPOCH = 1_800_000_000.0
 _TICK = 1e-6  # Some time passes before any timer, or a wait that rounds to nothing would never end.

@@ -8,9 +8,9 @@ from contextlib import AsyncExitStack
 
 from tests.faults.simulation.loop import InlineEngine, Process
 from tests.faults.simulation.network import Link
-from volcano_core.runtime.controllers import ControllerOptions, Controllers
+from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
 from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, Lease
-from volcano_core.runtime.scheduler import Scheduler, SchedulerOptions
+from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 

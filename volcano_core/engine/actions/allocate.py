@@ -7,21 +7,21 @@ from dataclasses import replace
 from itertools import islice, tee
 
 from volcano_core.engine.actions.evict import make_room, yielding
-from volcano_core.engine.configuration import Action
+from volcano_core.engine.config.configuration import Action
+from volcano_core.engine.config.policies import Policies
 from volcano_core.engine.decisions import Decision, OpenGate
 from volcano_core.engine.extender import consent
-from volcano_core.engine.gangs import Gang, Status, Task, charges
-from volcano_core.engine.minimums import minimal_sets
-from volcano_core.engine.nodes import NodeState, When
-from volcano_core.engine.orphans import queue_record
-from volcano_core.engine.placement import Placer
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.ranking import Ranker
-from volcano_core.engine.rejections import Change, Refusal, Rejection, merged
-from volcano_core.engine.shapes import UNRELATED
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Gang, Status, Task, charges
+from volcano_core.engine.model.nodes import NodeState, When
+from volcano_core.engine.model.shapes import UNRELATED
+from volcano_core.engine.model.state import State
+from volcano_core.engine.model.transaction import Transaction
+from volcano_core.engine.observing.orphans import queue_record
+from volcano_core.engine.placing.minimums import minimal_sets
+from volcano_core.engine.placing.placement import Placer
+from volcano_core.engine.placing.ranking import Ranker
 from volcano_core.engine.topology.placer import placer_for
-from volcano_core.engine.transaction import Transaction
+from volcano_core.engine.waiting.rejections import Change, Refusal, Rejection, merged
 from volcano_core.quota.tree import QuotaQueue
 
 Held = Mapping[Task, NodeState]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from volcano_core.engine.gangs import Gang, Task, charges
-from volcano_core.engine.nodes import Mask, When
-from volcano_core.engine.placement import Placer
-from volcano_core.engine.policy import Policy, quota_need
-from volcano_core.engine.shapes import UNRELATED, Shape
-from volcano_core.engine.state import State
+from volcano_core.engine.config.policy import Policy, quota_need
+from volcano_core.engine.model.gangs import Gang, Task, charges
+from volcano_core.engine.model.nodes import Mask, When
+from volcano_core.engine.model.shapes import UNRELATED, Shape
+from volcano_core.engine.model.state import State
+from volcano_core.engine.placing.placement import Placer
 from volcano_core.objects.quantities import GPU
 from volcano_core.quota.model import Shortfall
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from volcano_core.engine.actions.entitlements import ByPriority, update_holdings
-from volcano_core.engine.configuration import Action
+from volcano_core.engine.config.configuration import Action
+from volcano_core.engine.config.policies import Policies
+from volcano_core.engine.config.stages import Vote, Votes
 from volcano_core.engine.extender import consent
-from volcano_core.engine.gangs import Gang
+from volcano_core.engine.model.gangs import Gang
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.admission import Overcommit
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.rejections import Refusal, Rejection
-from volcano_core.engine.stages import Vote, Votes
-from volcano_core.engine.state import State
+from volcano_core.engine.waiting.rejections import Refusal, Rejection
 from volcano_core.objects.podgroups import GroupPhase
 from volcano_core.quota.tree import Measure, QuotaQueue
 

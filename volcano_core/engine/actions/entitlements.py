@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from volcano_core.engine.gangs import Gang, Task, charges, preemptable
-from volcano_core.engine.holdings import Cohort
+from volcano_core.engine.config.policies import Policies
+from volcano_core.engine.config.policy import Policy
+from volcano_core.engine.config.stages import Protects
+from volcano_core.engine.model.gangs import Gang, Task, charges, preemptable
+from volcano_core.engine.model.holdings import Cohort
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.protection import DisruptionBudgets
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.policy import Policy
-from volcano_core.engine.rejections import Rejection
-from volcano_core.engine.stages import Protects
-from volcano_core.engine.state import State
+from volcano_core.engine.waiting.rejections import Rejection
 from volcano_core.objects.quantities import Resources
 from volcano_core.quota.model import ONCE_VICTIMS_LEAVE, Rank
 from volcano_core.quota.tree import QuotaQueue

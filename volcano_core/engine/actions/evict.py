@@ -6,18 +6,18 @@ from contextlib import nullcontext
 from volcano_core.engine.actions.claims import Claim
 from volcano_core.engine.actions.entitlements import ByPriority, ByQuota, Entitlement, update_holdings
 from volcano_core.engine.actions.victims import VictimSearch
-from volcano_core.engine.configuration import PREEMPTING, Action
+from volcano_core.engine.config.configuration import PREEMPTING, Action
+from volcano_core.engine.config.policies import Policies
+from volcano_core.engine.config.policy import Policy
 from volcano_core.engine.decisions import EvictPod
 from volcano_core.engine.extender import consent
-from volcano_core.engine.gangs import Gang, Task, charges
-from volcano_core.engine.placement import Placer
+from volcano_core.engine.model.gangs import Gang, Task, charges
+from volcano_core.engine.model.state import State
+from volcano_core.engine.placing.placement import Placer
 from volcano_core.engine.plugins.protection import DisruptionBudgets
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.policy import Policy
-from volcano_core.engine.rejections import Change, Eased, Rejection
-from volcano_core.engine.state import State
 from volcano_core.engine.topology.eviction import DomainVictimSearch
 from volcano_core.engine.topology.placer import DomainPlacer
+from volcano_core.engine.waiting.rejections import Change, Eased, Rejection
 from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, PODS, Resources
 from volcano_core.quota.tree import QuotaQueue
 

@@ -1,10 +1,10 @@
 """What stops a gang before any quota or node is looked at."""
 
-from volcano_core.engine.gangs import Gang
-from volcano_core.engine.policy import Policy
-from volcano_core.engine.rejections import Advanced, Change, Eased, Refusal, Rejection
-from volcano_core.engine.state import State
-from volcano_core.engine.waitlists import Waitlists
+from volcano_core.engine.config.policy import Policy
+from volcano_core.engine.model.gangs import Gang
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Advanced, Change, Eased, Refusal, Rejection
+from volcano_core.engine.waiting.waitlists import Waitlists
 from volcano_core.quota.tree import QuotaQueue
 
 

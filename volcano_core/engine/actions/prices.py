@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from volcano_core.engine.actions.sparing import Sparing
-from volcano_core.engine.gangs import STAYING, Gang, Task
-from volcano_core.engine.holdings import Cohort
-from volcano_core.engine.nodes import Mask, NodeState, Scores, When
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.shapes import Shape
-from volcano_core.engine.state import State
+from volcano_core.engine.config.policies import Policies
+from volcano_core.engine.model.gangs import STAYING, Gang, Task
+from volcano_core.engine.model.holdings import Cohort
+from volcano_core.engine.model.nodes import Mask, NodeState, Scores, When
+from volcano_core.engine.model.shapes import Shape
+from volcano_core.engine.model.state import State
 from volcano_core.objects.quantities import GPU, GPU_MODEL_PREFIX, Resources
 from volcano_core.quota.model import Rank
 

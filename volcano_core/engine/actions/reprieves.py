@@ -6,9 +6,9 @@ from typing import NamedTuple
 from volcano_core.engine.actions.claims import Claim
 from volcano_core.engine.actions.entitlements import Entitlement
 from volcano_core.engine.actions.prices import Prices
-from volcano_core.engine.gangs import Gang, Status, Task, charges
-from volcano_core.engine.nodes import NodeState, When
-from volcano_core.engine.placement import Placer
+from volcano_core.engine.model.gangs import Gang, Status, Task, charges
+from volcano_core.engine.model.nodes import NodeState, When
+from volcano_core.engine.placing.placement import Placer
 from volcano_core.objects.quantities import Resources, add, largest
 from volcano_core.quota.model import Rank
 

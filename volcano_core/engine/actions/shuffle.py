@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 
 from volcano_core.engine.actions.sparing import Sparing
-from volcano_core.engine.configuration import Action
+from volcano_core.engine.config.configuration import Action
+from volcano_core.engine.config.policies import Policies
 from volcano_core.engine.decisions import Cycle, EvictPod
-from volcano_core.engine.dispatch import Dispatch
-from volcano_core.engine.gangs import STAYING, Status, Task, preemptable
-from volcano_core.engine.nodes import Amounts, NodeState, When
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.state import State
-from volcano_core.engine.transaction import Transaction
+from volcano_core.engine.model.gangs import STAYING, Status, Task, preemptable
+from volcano_core.engine.model.nodes import Amounts, NodeState, When
+from volcano_core.engine.model.state import State
+from volcano_core.engine.model.transaction import Transaction
+from volcano_core.engine.waiting.dispatch import Dispatch
+from volcano_core.engine.waiting.rejections import Change
 
 
 class Shuffle:

@@ -1,7 +1,7 @@
 """What a gang can lose and still go on."""
 
-from volcano_core.engine.gangs import STAYING, Task
-from volcano_core.engine.policies import Policies
+from volcano_core.engine.config.policies import Policies
+from volcano_core.engine.model.gangs import STAYING, Task
 
 
 class Sparing:

@@ -11,13 +11,13 @@ from volcano_core.engine.actions.claims import Claim
 from volcano_core.engine.actions.entitlements import Entitlement
 from volcano_core.engine.actions.prices import Cost, Plan, Prices
 from volcano_core.engine.actions.reprieves import Bundle, Place, reprieve
-from volcano_core.engine.gangs import STAYING, Status, Task
-from volcano_core.engine.nodes import NodeState, When
-from volcano_core.engine.placement import Placer
-from volcano_core.engine.policies import Policies
-from volcano_core.engine.rejections import Rejection
-from volcano_core.engine.shapes import Shape
-from volcano_core.engine.state import State
+from volcano_core.engine.config.policies import Policies
+from volcano_core.engine.model.gangs import STAYING, Status, Task
+from volcano_core.engine.model.nodes import NodeState, When
+from volcano_core.engine.model.shapes import Shape
+from volcano_core.engine.model.state import State
+from volcano_core.engine.placing.placement import Placer
+from volcano_core.engine.waiting.rejections import Rejection
 
 _LOOKAHEAD = 16  # How many nodes are priced exactly while the estimates promise a cheaper one.
 # Roughly what the steps take, in seconds.

@@ -14,13 +14,13 @@ from volcano_core.engine.cards.locks import abandoned_lock, lock
 from volcano_core.engine.cards.settings import BUILT_IN, parse_settings
 from volcano_core.engine.cards.strategies import LeastWaste
 from volcano_core.engine.cards.vgpu import Vgpu
-from volcano_core.engine.gangs import Task
+from volcano_core.engine.config.stages import Preference
 from volcano_core.engine.ledgers.ledger import Ledger
 from volcano_core.engine.ledgers.surveys import Denial, Fit
-from volcano_core.engine.nodes import NodeState, Scores, When
-from volcano_core.engine.shapes import Obstacle
-from volcano_core.engine.stages import Preference
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import NodeState, Scores, When
+from volcano_core.engine.model.shapes import Obstacle
+from volcano_core.engine.model.state import State
 from volcano_core.objects.kinds import NODE
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import Key

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from volcano_core.engine.binds import Await, Pause
-from volcano_core.engine.nodes import NodeState
+from volcano_core.engine.model.nodes import NodeState
 from volcano_core.objects.kinds import NODE
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import timestamp

@@ -9,7 +9,7 @@ from volcano_core.engine.dra.asks import Ask, charges, exact_requests
 from volcano_core.engine.dra.inventory import UNIT, DeviceId, billionths
 from volcano_core.engine.dra.search import Pick
 from volcano_core.engine.ledgers.reach import Reach, selected_by
-from volcano_core.engine.nodes import NODE_NAME
+from volcano_core.engine.model.nodes import NODE_NAME
 from volcano_core.objects.meta import Manifest, Requirement
 from volcano_core.objects.pods import NodeSelector, NodeSelectorTerm
 from volcano_core.objects.quantities import MEMORY, Resources, add, format_quantity

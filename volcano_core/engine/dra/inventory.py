@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from volcano_core.engine.ledgers.reach import ByReach, Reach, only, selected_by
-from volcano_core.engine.nodes import NodeState
+from volcano_core.engine.model.nodes import NodeState
 from volcano_core.objects.quantities import Quantity, QuantityError, exact_quantity
 from volcano_core.objects.resource_claims import Attribute, DeviceSpec, Located, ResourceSlice
 

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from volcano_core.engine.binds import Preparation
+from volcano_core.engine.config.stages import Preference, Verdict
 from volcano_core.engine.dra import quotas
 from volcano_core.engine.dra.allocations import Allocation, Choice
 from volcano_core.engine.dra.asks import Ask, Offer, Option, TaintRule
@@ -18,14 +19,13 @@ from volcano_core.engine.dra.records import Record
 from volcano_core.engine.dra.search import MAX_PER_POD, Search, Use
 from volcano_core.engine.dra.selectors import SelectorError
 from volcano_core.engine.dra.stock import Stock
-from volcano_core.engine.gangs import Status, Task
 from volcano_core.engine.ledgers.ledger import UNBOUNDED, Ledger, tally
 from volcano_core.engine.ledgers.reach import EVERYWHERE, beyond, nodes_within
 from volcano_core.engine.ledgers.surveys import Denial, Fit
-from volcano_core.engine.nodes import NodeState, Scores, When
-from volcano_core.engine.shapes import Obstacle
-from volcano_core.engine.stages import Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Status, Task
+from volcano_core.engine.model.nodes import NodeState, Scores, When
+from volcano_core.engine.model.shapes import Obstacle
+from volcano_core.engine.model.state import State
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import Key
 from volcano_core.objects.pods import Pod

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from volcano_core.engine.rejections import Eased
-from volcano_core.engine.state import State
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Eased
 from volcano_core.objects.quantities import CLASS_QUOTA, Resources, add
 from volcano_core.quota.model import Limit, Shortfall
 from volcano_core.quota.tree import Booking, Measure, QuotaQueue

@@ -7,7 +7,7 @@ import msgspec
 from volcano_core.engine.binds import Await, Send, Step
 from volcano_core.engine.dra.allocations import Allocation, Choice, read
 from volcano_core.engine.dra.asks import Ask
-from volcano_core.engine.nodes import When
+from volcano_core.engine.model.nodes import When
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import Manifest, ObjectMeta, timestamp
 from volcano_core.objects.resource_claims import AllocatedDevice, ResourceClaim

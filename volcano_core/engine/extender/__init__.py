@@ -1,1 +1,1 @@
-"""The engine's side of an HTTP extender. The calls themselves are made by `runtime.extender`."""
+"""The engine's side of an HTTP extender. The calls themselves are made by `runtime.scheduler.extender`."""

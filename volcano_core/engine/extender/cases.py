@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volcano_core.engine.config.stages import Verdict
 from volcano_core.engine.extender.messages import Finding, PodView
 from volcano_core.engine.extender.settings import Hook
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.headcounts import Headcount
-from volcano_core.engine.nodes import Amounts, NodeState, NodeTable, Scores
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.stages import Verdict
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.headcounts import Headcount
+from volcano_core.engine.model.nodes import Amounts, NodeState, NodeTable, Scores
+from volcano_core.engine.waiting.rejections import Change
 
 _REASONS = 4  # An extender may word each node's differently.
 _OTHER_REASON = "a refusal by the extender"

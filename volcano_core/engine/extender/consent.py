@@ -10,15 +10,15 @@ from itertools import islice
 
 import numpy as np
 
-from volcano_core.engine.configuration import PREEMPTING, Action
+from volcano_core.engine.config.configuration import PREEMPTING, Action
 from volcano_core.engine.extender.cases import Case, Question, kind, wider
 from volcano_core.engine.extender.desk import WAITING, Desk
 from volcano_core.engine.extender.settings import NAME, Hook
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import NodeState, When
-from volcano_core.engine.placement import Placer
-from volcano_core.engine.ranking import Ranker
-from volcano_core.engine.rejections import Change, Refusal, Rejection
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.nodes import NodeState, When
+from volcano_core.engine.placing.placement import Placer
+from volcano_core.engine.placing.ranking import Ranker
+from volcano_core.engine.waiting.rejections import Change, Refusal, Rejection
 
 _SPARED = Rejection("evict", "the scheduler's extender protects pods that could make room")
 _ALONE = Rejection(NAME, "", (Change.ALONE,))

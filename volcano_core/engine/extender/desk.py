@@ -8,11 +8,11 @@ from volcano_core.engine.extender.cases import Approval, Case, Question
 from volcano_core.engine.extender.messages import Adjournment, Finding, Notice, PodView, Sitting
 from volcano_core.engine.extender.settings import NAME, Hook, Settings
 from volcano_core.engine.extender.sittings import Viewer
-from volcano_core.engine.gangs import Gang, Status, Task
-from volcano_core.engine.nodes import NodeState
-from volcano_core.engine.rejections import Change, Rejection
-from volcano_core.engine.state import News, State
+from volcano_core.engine.model.gangs import Gang, Status, Task
+from volcano_core.engine.model.nodes import NodeState
+from volcano_core.engine.model.state import News, State
 from volcano_core.engine.timers import Timers
+from volcano_core.engine.waiting.rejections import Change, Rejection
 from volcano_core.quota.tree import QuotaQueue
 
 WAITING = Rejection(NAME, "it waits for the answer of the scheduler's extender", (Change.ALONE,))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import urlsplit
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Task
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.model.gangs import Task
 from volcano_core.objects.durations import parse_duration
 
 NAME = "extender"

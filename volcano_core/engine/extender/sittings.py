@@ -17,9 +17,9 @@ from volcano_core.engine.extender.messages import (
     Survey,
 )
 from volcano_core.engine.extender.settings import Hook, Settings
-from volcano_core.engine.gangs import STAYING, Gang, Status, Task
-from volcano_core.engine.nodes import NodeState
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import STAYING, Gang, Status, Task
+from volcano_core.engine.model.nodes import NodeState
+from volcano_core.engine.model.state import State
 from volcano_core.quota.tree import QuotaQueue
 
 _NAMES = {status: status.name.capitalize() for status in Status} | {Status.EVICTING: "Releasing"}

@@ -6,7 +6,7 @@ from volcano_core.engine.cards.ledger import SharedCards
 from volcano_core.engine.dra.ledger import Devices
 from volcano_core.engine.ledgers.ledger import Ledger
 from volcano_core.engine.ledgers.numa import NumaNodes
-from volcano_core.engine.state import State
+from volcano_core.engine.model.state import State
 from volcano_core.engine.volumes.ledger import Volumes
 
 LEDGERS: list[type[Ledger[Any]]] = [Devices, Volumes, NumaNodes, SharedCards]

@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Generic
 import numpy as np
 
 from volcano_core.engine.binds import Preparation
-from volcano_core.engine.gangs import Task
+from volcano_core.engine.config.stages import Preference, Verdict
 from volcano_core.engine.ledgers.surveys import Denial, Fit, G, OutOfTime, Survey
-from volcano_core.engine.nodes import Amounts, NodeState, Scores, When
-from volcano_core.engine.stages import Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import Amounts, NodeState, Scores, When
+from volcano_core.engine.model.state import State
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
 from volcano_core.objects.pods import Pod

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from volcano_core.engine.gangs import Task
+from volcano_core.engine.config.stages import Preference
 from volcano_core.engine.ledgers.ledger import Ledger
 from volcano_core.engine.ledgers.surveys import Denial, Fit
-from volcano_core.engine.nodes import NodeState, Scores, When
-from volcano_core.engine.stages import Preference
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import NodeState, Scores, When
+from volcano_core.engine.model.state import State
 from volcano_core.objects.kinds import NUMA_TOPOLOGY
 from volcano_core.objects.numa import Numatopology, NumatopologySpec
 from volcano_core.objects.pods import Container, Pod

@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from volcano_core.engine.nodes import NODE_NAME, Mask, NodeState, NodeTable
-from volcano_core.engine.state import State
+from volcano_core.engine.model.nodes import NODE_NAME, Mask, NodeState, NodeTable
+from volcano_core.engine.model.state import State
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.pods import NodeSelector
 from volcano_core.objects.selectors import Clause, Selector, clauses, matches

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from volcano_core.engine.binds import Await, Step
 from volcano_core.engine.decisions import BindPod, GiveBack
-from volcano_core.engine.gangs import LEAVING, NO_GRANTS, WAITING, Gang, Grants, Status, Task
 from volcano_core.engine.ledgers.surveys import Fit
-from volcano_core.engine.nodes import NodeState, When
+from volcano_core.engine.model.gangs import LEAVING, NO_GRANTS, WAITING, Gang, Grants, Status, Task
+from volcano_core.engine.model.nodes import NodeState, When
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import Object
 from volcano_core.quota.model import Shortfall

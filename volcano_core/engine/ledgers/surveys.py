@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from volcano_core.engine.nodes import Mask, NodeState, NodeTable
+from volcano_core.engine.model.nodes import Mask, NodeState, NodeTable
 
 G = TypeVar("G")
 

@@ -1,0 +1,1 @@
+"""Volcano's plugins, and the built-in policy's own. `registry` has them by name."""

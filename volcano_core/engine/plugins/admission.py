@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.bookings import ADMITTED_JOBS
-from volcano_core.engine.gangs import Gang
-from volcano_core.engine.rejections import Change, Eased, Rejection
-from volcano_core.engine.stages import Plugin, Vote
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Vote
+from volcano_core.engine.model.bookings import ADMITTED_JOBS
+from volcano_core.engine.model.gangs import Gang
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Change, Eased, Rejection
 from volcano_core.objects.podgroups import GroupPhase
 from volcano_core.objects.quantities import Resources, add, parse_quantity, parse_resources, summed
 from volcano_core.quota.tree import Measure, QuotaQueue

@@ -1,10 +1,10 @@
 """The switches of the ledgers for shared cards and for NUMA nodes."""
 
-from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.cards.ledger import LEAST_WASTE, SharedCards, Sharing
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin
 from volcano_core.engine.ledgers.numa import Alignment, NumaNodes
-from volcano_core.engine.stages import Plugin
-from volcano_core.engine.state import State
+from volcano_core.engine.model.state import State
 
 _POLICIES = ("binpack", "spread", LEAST_WASTE)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from volcano_core.engine.arguments import Arguments
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference, Verdict
 from volcano_core.engine.extender.cases import Case, kind
 from volcano_core.engine.extender.desk import Desk
 from volcano_core.engine.extender.settings import NAME, read_settings
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import When
-from volcano_core.engine.stages import Plugin, Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.model.state import State
 
 
 class Extender(Plugin):

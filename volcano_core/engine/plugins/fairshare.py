@@ -1,10 +1,10 @@
 """Balances the namespaces of one queue by their decayed past use of one resource. It never evicts."""
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Gang
-from volcano_core.engine.rejections import Change, Eased, Rejection
-from volcano_core.engine.stages import Plugin, Vote
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Vote
+from volcano_core.engine.model.gangs import Gang
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Change, Eased, Rejection
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.meta import Key
 from volcano_core.objects.quantities import CLASS_QUOTA, GPU

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.rejections import Rejection
-from volcano_core.engine.stages import Plugin
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin
+from volcano_core.engine.model.state import State
 from volcano_core.engine.topology.layout import Layout
 from volcano_core.engine.topology.peers import signals_about
 from volcano_core.engine.topology.sites import Aversion, Site
 from volcano_core.engine.topology.siting import PREFERRED_FIELD, REQUIRED_FIELD, Terms
+from volcano_core.engine.waiting.rejections import Rejection
 
 
 class GroupTopologyAffinity(Plugin):

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import Scores, When
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference, Verdict, Vote
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.nodes import Scores, When
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.public import Nodes, SchedulerPlugin
-from volcano_core.engine.rejections import Change, Rejection
-from volcano_core.engine.stages import Plugin, Preference, Verdict, Vote
-from volcano_core.engine.state import State
+from volcano_core.engine.waiting.rejections import Change, Rejection
 from volcano_core.quota.tree import QuotaQueue
 
 ENTRY_POINTS = "volcano_web.plugins"

@@ -6,16 +6,16 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import Mask, Scores
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import Mask, Scores
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.packing import resource_weights
-from volcano_core.engine.rejections import Rejection
-from volcano_core.engine.stages import Plugin, Preference
-from volcano_core.engine.state import State
 from volcano_core.engine.topology.layout import Layout
 from volcano_core.engine.topology.sites import Closeness, Footprint, Site
 from volcano_core.engine.topology.siting import JOB_FIELD, SUBGROUP_FIELD, Terms
+from volcano_core.engine.waiting.rejections import Rejection
 from volcano_core.objects.quantities import Resources
 
 

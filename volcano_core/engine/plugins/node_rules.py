@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from volcano_core.engine.nodes import Mask, NodeTable, Scores
-from volcano_core.engine.shapes import Constraints
+from volcano_core.engine.model.nodes import Mask, NodeTable, Scores
+from volcano_core.engine.model.shapes import Constraints
 from volcano_core.objects.kubernetes import Taint
 from volcano_core.objects.pods import NodeSelectorTerm, Toleration
 from volcano_core.objects.selectors import clauses

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import LEAVING, Task
-from volcano_core.engine.nodes import Mask, NodeState, Scores, When
-from volcano_core.engine.rejections import Change, Eased
-from volcano_core.engine.stages import Plugin, Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference, Verdict
+from volcano_core.engine.model.gangs import LEAVING, Task
+from volcano_core.engine.model.nodes import Mask, NodeState, Scores, When
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Change, Eased
 from volcano_core.objects.quantities import Resources, add
 from volcano_core.objects.queues import Queue, QueueAffinity, nodegroup_limits
 from volcano_core.objects.selectors import Clause

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import Scores
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Load, Plugin, Preference
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import Scores
+from volcano_core.engine.model.shapes import UNRELATED, Constraints
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins import node_rules, pod_rules
-from volcano_core.engine.shapes import UNRELATED, Constraints
-from volcano_core.engine.stages import Load, Plugin, Preference
-from volcano_core.engine.state import State
 from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, PODS
 

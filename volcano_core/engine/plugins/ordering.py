@@ -2,10 +2,10 @@
 
 import math
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.stages import Plugin, Vote
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Vote
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.state import State
 from volcano_core.objects.durations import parse_duration
 from volcano_core.quota.tree import QuotaQueue
 

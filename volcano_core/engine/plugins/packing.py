@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from volcano_core.engine.appetites import Appetite
-from volcano_core.engine.arguments import Arguments
 from volcano_core.engine.cards import gpu_share
 from volcano_core.engine.cards.settings import BUILT_IN
-from volcano_core.engine.stages import Load, Plugin
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Load, Plugin
+from volcano_core.engine.model.appetites import Appetite
+from volcano_core.engine.model.state import State
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, PODS
 
 _GPUS = [GPU, BUILT_IN.nvidia.resource_memory_name, gpu_share.MEMORY]

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from volcano_core.engine.census import ANY_ADDRESS, Subject
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import Mask, Scores, When
+from volcano_core.engine.config.stages import Verdict
+from volcano_core.engine.model.census import ANY_ADDRESS, Subject
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import Mask, Scores, When
+from volcano_core.engine.model.shapes import Spread
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.node_rules import affine, barring_taints
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.shapes import Spread
-from volcano_core.engine.stages import Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.waiting.rejections import Change
 
 
 def free_ports(state: State, task: Task, when: When) -> Iterator[Verdict]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import CORDON, When
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Verdict
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import CORDON, When
+from volcano_core.engine.model.shapes import UNRELATED, Constraints
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins import node_rules, pod_rules
-from volcano_core.engine.shapes import UNRELATED, Constraints
-from volcano_core.engine.stages import Plugin, Verdict
-from volcano_core.engine.state import State
 from volcano_core.engine.volumes.ledger import Volumes, VolumeSettings
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Status, Task, setting
-from volcano_core.engine.rejections import Change, Rejection
-from volcano_core.engine.stages import Plugin
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin
+from volcano_core.engine.model.gangs import Status, Task, setting
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Change, Rejection
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.kubernetes import PodDisruptionBudget
 from volcano_core.objects.names import COOLDOWN_TIME

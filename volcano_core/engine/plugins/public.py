@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.nodes import NODE_NAME, Amounts, NodeTable, When
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.model.nodes import NODE_NAME, Amounts, NodeTable, When
 
 
 class SchedulerPlugin:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import When
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Verdict, Vote
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.ordering import Drf
-from volcano_core.engine.rejections import Rejection, quota_rejection
-from volcano_core.engine.stages import Plugin, Verdict, Vote
-from volcano_core.engine.state import State
+from volcano_core.engine.waiting.rejections import Rejection, quota_rejection
 from volcano_core.objects.quantities import GPU, Resources
 from volcano_core.quota.capacity import Capacity
 from volcano_core.quota.hierarchical_drf import HierarchicalDrf

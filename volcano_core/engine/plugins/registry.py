@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.configuration import PluginEntry
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.configuration import PluginEntry
+from volcano_core.engine.config.stages import Plugin
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins import admission, devices, installed, ordering, packing, protection, quota
 from volcano_core.engine.plugins.extender import Extender
 from volcano_core.engine.plugins.fairshare import FairShare
@@ -18,8 +20,6 @@ from volcano_core.engine.plugins.resource_strategy import ResourceStrategyFit
 from volcano_core.engine.plugins.task_topology import TaskTopology
 from volcano_core.engine.plugins.tdm import TimeDivision
 from volcano_core.engine.plugins.usage import Usage
-from volcano_core.engine.stages import Plugin
-from volcano_core.engine.state import State
 
 _PLUGINS: list[type[Plugin]] = [
     admission.Overcommit,

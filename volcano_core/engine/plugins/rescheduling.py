@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import STAYING, Task
-from volcano_core.engine.loads import MEASURED, capacities
-from volcano_core.engine.nodes import Amounts, Scores
-from volcano_core.engine.stages import Evictor, Plugin
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Evictor, Plugin
+from volcano_core.engine.model.gangs import STAYING, Task
+from volcano_core.engine.model.loads import MEASURED, capacities
+from volcano_core.engine.model.nodes import Amounts, Scores
+from volcano_core.engine.model.state import State
 from volcano_core.objects.meta import Key
 from volcano_core.objects.requests import pod_limits
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import When
-from volcano_core.engine.rejections import Change, Eased, Rejection
-from volcano_core.engine.set_aside import Released, Reservation
-from volcano_core.engine.stages import Plugin, Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference, Verdict
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.nodes import When
+from volcano_core.engine.model.state import State
+from volcano_core.engine.reserving.set_aside import Released, Reservation
+from volcano_core.engine.waiting.rejections import Change, Eased, Rejection
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.quantities import Resources
 from volcano_core.quota.tree import QuotaQueue
@@ -21,7 +21,7 @@ _BACKFILL_WEIGHT = 2.0  # Above packing: the room elsewhere is all that longer j
 
 
 class Reservations(Plugin):
-    """Its presence makes the engine set room aside; see `engine/reserver.py`."""
+    """Its presence makes the engine set room aside; see `engine/reserving`."""
 
     name = "reservation"
     cluster_wide = True

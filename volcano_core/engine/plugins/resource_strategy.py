@@ -6,13 +6,13 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import ALL, When
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Load, Plugin, Preference, Verdict
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import ALL, When
+from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.packing import weighted_fill
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.stages import Load, Plugin, Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.waiting.rejections import Change
 from volcano_core.objects.quantities import CPU, MEMORY
 
 _SCORING_TYPE = "volcano.sh/resource-strategy-scoring-type"

@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Gang, Status, Task
-from volcano_core.engine.headcounts import Headcount
-from volcano_core.engine.nodes import Amounts, NodeState, NodeTable, When
-from volcano_core.engine.shapes import Shape
-from volcano_core.engine.stages import Plugin, Preference
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference
+from volcano_core.engine.model.gangs import Gang, Status, Task
+from volcano_core.engine.model.headcounts import Headcount
+from volcano_core.engine.model.nodes import Amounts, NodeState, NodeTable, When
+from volcano_core.engine.model.shapes import Shape
+from volcano_core.engine.model.state import State
 from volcano_core.objects.quantities import CPU, MEMORY, PODS
 
 _AFFINITY = "volcano.sh/task-topology-affinity"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import STAYING, Gang, Status, Task, preemptable, setting
-from volcano_core.engine.nodes import Mask, NodeTable, Scores, When
-from volcano_core.engine.rejections import Change, Rejection
-from volcano_core.engine.shapes import Constraints
-from volcano_core.engine.stages import Evictor, Plugin, Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Evictor, Plugin, Preference, Verdict
+from volcano_core.engine.model.gangs import STAYING, Gang, Status, Task, preemptable, setting
+from volcano_core.engine.model.nodes import Mask, NodeTable, Scores, When
+from volcano_core.engine.model.shapes import Constraints
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Change, Rejection
 from volcano_core.objects.names import BUDGETS, PREEMPTABLE, REVOCABLE_ZONE
 
 _ZONE = "tdm.revocable-zone."

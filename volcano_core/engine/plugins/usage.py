@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from volcano_core.engine.arguments import Arguments
-from volcano_core.engine.gangs import Status, Task
-from volcano_core.engine.loads import MEASURED, NodeLoad, capacities
-from volcano_core.engine.nodes import NodeState, NodeTable, When
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.stages import Plugin, Preference, Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.config.arguments import Arguments
+from volcano_core.engine.config.stages import Plugin, Preference, Verdict
+from volcano_core.engine.model.gangs import Status, Task
+from volcano_core.engine.model.loads import MEASURED, NodeLoad, capacities
+from volcano_core.engine.model.nodes import NodeState, NodeTable, When
+from volcano_core.engine.model.state import State
+from volcano_core.engine.waiting.rejections import Change
 from volcano_core.objects.quantities import CPU, MEMORY, QuantityError, parse_quantity
 from volcano_core.objects.requests import pod_limits
 

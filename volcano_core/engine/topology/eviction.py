@@ -7,13 +7,13 @@ import numpy as np
 
 from volcano_core.engine.actions.prices import Cost
 from volcano_core.engine.actions.victims import VictimSearch
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.nodes import Amounts, Mask, Scores, When
-from volcano_core.engine.rejections import Rejection
-from volcano_core.engine.shapes import Shape
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import Amounts, Mask, Scores, When
+from volcano_core.engine.model.shapes import Shape
 from volcano_core.engine.topology.placer import DomainPlacer
 from volcano_core.engine.topology.room import Need, Room
 from volcano_core.engine.topology.search import Demand, Key, Search
+from volcano_core.engine.waiting.rejections import Rejection
 
 # A search ends once it has both failed in this many domains and spent this long on them.
 _FAILURES, _WASTED_SECONDS = 8, 0.25

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from volcano_core.engine.nodes import Mask, NodeState, NodeTable, Scores, When
+from volcano_core.engine.model.nodes import Mask, NodeState, NodeTable, Scores, When
 from volcano_core.objects.fabric import TOP, Fabric
 
 Indexes = NDArray[np.intp]

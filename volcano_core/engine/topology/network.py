@@ -1,6 +1,6 @@
 """The HyperNodes that the scheduler has seen, and the fabric that they make of its nodes."""
 
-from volcano_core.engine.nodes import NodeTable
+from volcano_core.engine.model.nodes import NodeTable
 from volcano_core.engine.topology.layout import Layout
 from volcano_core.objects.fabric import Fabric, NodeLabels, build_fabric
 from volcano_core.objects.hypernodes import HyperNode

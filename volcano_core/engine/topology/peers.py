@@ -3,10 +3,10 @@
 from collections.abc import Collection, Hashable, Mapping
 from typing import NamedTuple
 
-from volcano_core.engine.gangs import Gang
-from volcano_core.engine.nodes import NodeState
-from volcano_core.engine.rejections import Change
-from volcano_core.engine.shapes import PodFilter
+from volcano_core.engine.model.gangs import Gang
+from volcano_core.engine.model.nodes import NodeState
+from volcano_core.engine.model.shapes import PodFilter
+from volcano_core.engine.waiting.rejections import Change
 from volcano_core.objects.meta import Key
 from volcano_core.objects.selectors import NOTHING, matches
 

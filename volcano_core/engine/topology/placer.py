@@ -7,17 +7,17 @@ from itertools import groupby
 
 import numpy as np
 
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import Mask, NodeState, When
-from volcano_core.engine.placement import Placer, depends_on_order
-from volcano_core.engine.ranking import Ranker
-from volcano_core.engine.rejections import Refusal, Rejection, merged
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.nodes import Mask, NodeState, When
+from volcano_core.engine.model.state import State
+from volcano_core.engine.model.transaction import Transaction
+from volcano_core.engine.placing.placement import Placer, depends_on_order
+from volcano_core.engine.placing.ranking import Ranker
 from volcano_core.engine.topology.room import Need, Room
 from volcano_core.engine.topology.search import Demand, Key, Lot, Search
 from volcano_core.engine.topology.sites import Site
 from volcano_core.engine.topology.siting import Siting, Terms
-from volcano_core.engine.transaction import Transaction
+from volcano_core.engine.waiting.rejections import Refusal, Rejection, merged
 
 # Where unlike subgroups fail one after another, their pods are searched for together: so many, so often.
 _SEARCHED_PODS, _SEARCHES = 64, 8

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from volcano_core.engine.gangs import Task
 from volcano_core.engine.ledgers.ledger import Ledger
-from volcano_core.engine.nodes import Amounts, Mask, Scores, When
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import Amounts, Mask, Scores, When
+from volcano_core.engine.model.state import State
 from volcano_core.engine.topology.layout import Indexes, Layout
 from volcano_core.objects.quantities import Resources, add
 

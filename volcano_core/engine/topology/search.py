@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from volcano_core.engine.gangs import Task
-from volcano_core.engine.state import State
-from volcano_core.engine.subgroups import Subgroup
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.state import State
+from volcano_core.engine.model.subgroups import Subgroup
 from volcano_core.engine.topology.room import Need, Room
 from volcano_core.engine.topology.sites import Site
 from volcano_core.engine.topology.siting import Terms

@@ -3,15 +3,15 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
-from volcano_core.engine.shapes import PodFilter
-from volcano_core.engine.subgroups import Subgroup
+from volcano_core.engine.model.shapes import PodFilter
+from volcano_core.engine.model.subgroups import Subgroup
 from volcano_core.engine.topology.layout import Layout
 from volcano_core.objects.names import ALLOCATED_HYPERNODE
 from volcano_core.objects.podgroups import NetworkTopology, PodGroup, PodGroupAffinityTerm
 from volcano_core.objects.selectors import compile_selector
 
 if TYPE_CHECKING:
-    from volcano_core.engine.gangs import Gang, Task
+    from volcano_core.engine.model.gangs import Gang, Task
     from volcano_core.engine.topology.siting import Terms
 
 Tier = int | str  # Its number or its name.

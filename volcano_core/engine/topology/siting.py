@@ -7,14 +7,14 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from volcano_core.engine.gangs import Gang, Task
-from volcano_core.engine.nodes import Amounts, Mask, Scores, When
-from volcano_core.engine.rejections import Change, Rejection
-from volcano_core.engine.stages import Verdict
-from volcano_core.engine.state import State
-from volcano_core.engine.subgroups import Subgroup
+from volcano_core.engine.config.stages import Verdict
+from volcano_core.engine.model.gangs import Gang, Task
+from volcano_core.engine.model.nodes import Amounts, Mask, Scores, When
+from volcano_core.engine.model.state import State
+from volcano_core.engine.model.subgroups import Subgroup
 from volcano_core.engine.topology.layout import Layout
 from volcano_core.engine.topology.sites import Footprint, Site
+from volcano_core.engine.waiting.rejections import Change, Rejection
 from volcano_core.objects.fabric import Flaw
 from volcano_core.objects.quantities import Resources
 

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from volcano_core.engine.binds import Preparation
-from volcano_core.engine.gangs import Task
+from volcano_core.engine.config.stages import Verdict
 from volcano_core.engine.ledgers.ledger import Ledger, tally
 from volcano_core.engine.ledgers.reach import EVERYWHERE, beyond, covers, nodes_within
 from volcano_core.engine.ledgers.surveys import Denial, Fit
-from volcano_core.engine.nodes import NodeState, When
-from volcano_core.engine.shapes import Obstacle
-from volcano_core.engine.stages import Verdict
-from volcano_core.engine.state import State
+from volcano_core.engine.model.gangs import Task
+from volcano_core.engine.model.nodes import NodeState, When
+from volcano_core.engine.model.shapes import Obstacle
+from volcano_core.engine.model.state import State
 from volcano_core.engine.volumes import binding, mounts
 from volcano_core.engine.volumes.binding import Source
 from volcano_core.engine.volumes.mounts import Disk

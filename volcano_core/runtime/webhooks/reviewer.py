@@ -40,9 +40,9 @@ from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.queues import AnyQueue, Queue, policy_name, queue_id
 from volcano_core.objects.shards import AGENT_SCHEDULER
 from volcano_core.objects.writes import Create
-from volcano_core.runtime.job_makers.backlogs import Backlogs
+from volcano_core.runtime.controllers.job_makers.backlogs import Backlogs
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
-from volcano_core.runtime.scheduler_sources import policy_names
+from volcano_core.runtime.scheduler.sources import policy_names
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.webhooks.files import Reloaded

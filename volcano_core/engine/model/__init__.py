@@ -1,0 +1,1 @@
+"""What the scheduler knows between cycles. `state.State` holds it all."""

@@ -1,0 +1,1 @@
+"""Finds nodes for a gang's tasks in the room that is free."""

@@ -1,0 +1,1 @@
+"""Whose turn it is, why the others were refused, and what wakes them."""

@@ -1,0 +1,1 @@
+"""The `scheduler` component: feeds the engine, and carries out its decisions."""

@@ -1,0 +1,43 @@
+"""Keeps a link to the extender for as long as the configuration names one and this scheduler leads."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from volcano_core.cluster.port import Cluster
+from volcano_core.engine.engine import Engine
+from volcano_core.engine.extender.desk import Desk
+from volcano_core.engine.extender.messages import Sitting
+from volcano_core.runtime.scheduler.outside_services import OutsideServices
+
+if TYPE_CHECKING:
+    from volcano_core.runtime.scheduler.extender.link import ExtenderLink
+
+
+class ExtenderFeed:
+    """Used on the engine's thread, on which `tell` runs a function."""
+
+    def __init__(
+        self, cluster: Cluster, services: OutsideServices, tell: Callable[[Callable[[Engine], object]], None]
+    ) -> None:
+        self._cluster = cluster
+        self._services = services
+        self._tell = tell
+        self._link: ExtenderLink | None = None
+
+    def follow(self, desk: Desk | None, loop: asyncio.AbstractEventLoop) -> None:
+        if self._link and self._link.desk is not desk:
+            self.stop()
+        if desk and not self._link:
+            from volcano_core.runtime.scheduler.extender.link import ExtenderLink
+
+            self._link = ExtenderLink(desk, self._cluster, self._services, self._tell, loop)
+
+    def hold(self, sitting: Sitting) -> None:
+        assert self._link
+        self._link.hold(sitting)
+
+    def stop(self) -> None:
+        if self._link:
+            self._link.stop()
+        self._link = None
