@@ -47,18 +47,18 @@ def main() -> None:
 
             sys.exit(run(options))
         case ["local-cluster", *arguments]:
-            from volcano_web.process.local_cluster_options import parse_local_cluster_options
+            from volcano_web.commands.local_cluster_options import parse_local_cluster_options
 
             wanted = parse_local_cluster_options(arguments)
-            from volcano_web.process import local_cluster
+            from volcano_web.commands import local_cluster
 
             sys.exit(local_cluster.run(wanted))
         case ["agent", *arguments]:
-            from volcano_web.process import agent
+            from volcano_web.commands import agent
 
             agent.run(arguments)
         case ["simulate", *arguments]:
-            from volcano_web import simulate
+            from volcano_web.commands import simulate
 
             simulate.run(arguments)
         case ["doctor", *arguments]:

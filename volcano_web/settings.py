@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "apps.tenants",
     "apps.queues",
     "apps.quotas",
+    "apps.reports",
     "apps.jobs",
     "apps.notifications",
     "apps.simulations",

@@ -7,20 +7,13 @@ from volcano_web.pages import shell
 
 schema = SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation)
 
+_APPS = (
+    *("jobs", "submissions", "queues", "quotas", "reports", "scheduling"),
+    *("maintenance", "notifications", "simulations", "tenants", "topology"),
+)
+
 api: list[URLPattern | URLResolver] = [
-    path("", include("apps.jobs.api")),
-    path("", include("apps.jobs.command_api")),
-    path("", include("apps.jobs.maker_api")),
-    path("", include("apps.jobs.group_api")),
-    path("", include("apps.maintenance.api")),
-    path("", include("apps.notifications.api")),
-    path("", include("apps.queues.api")),
-    path("", include("apps.quotas.api")),
-    path("", include("apps.simulations.api")),
-    path("", include("apps.scheduling.preview_api")),
-    path("", include("apps.submissions.api")),
-    path("", include("apps.tenants.api")),
-    path("", include("apps.topology.api")),
+    *(path("", include(f"apps.{app}.urls")) for app in _APPS),
     path("schema/", schema, name="schema"),
     path("docs/", SpectacularSwaggerView.as_view(url_name="schema")),
 ]

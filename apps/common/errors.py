@@ -15,6 +15,7 @@ from rest_framework.response import Response
 
 from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.cluster.port import ClusterError
+from volcano_core.objects.gitops import GitOwner
 
 logger = logging.getLogger(__name__)
 
@@ -94,4 +95,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
         return defaults.server_error(request)
     return JsonResponse(
         {"message": "Something went wrong; the server's log has it.", "errors": []}, status=500
+    )
+
+
+def kept_in_git(owner: GitOwner) -> Refused:
+    return Refused(
+        409, "metadata", f"{owner} manages this and would undo a change made here; commit it to Git"
     )

@@ -95,3 +95,23 @@ def page_schema(results: dict[str, Any]) -> dict[str, Any]:
 
 def whole_list(results: Iterable[object]) -> Response:
     return Response({"results": list(results), "next": None})
+
+
+class CreateOptions(serializers.Serializer[None]):
+    dryRun = serializers.BooleanField(default=False, help_text="Check the manifest, and store nothing.")
+
+
+def is_dry_run(request: Request) -> bool:
+    return bool(request.query_params and options_of(request, CreateOptions)["dryRun"])
+
+
+class BytesParser(parsers.BaseParser):
+    media_type = "application/yaml"
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        return {"bytes": stream.read()}
+
+
+def body_of(request: Request) -> bytes:
+    """For a view whose parser is BytesParser."""
+    return bytes(dict(request.data).get("bytes", b""))

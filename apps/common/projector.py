@@ -20,7 +20,7 @@ from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.watches import Update, Watches
 
 if TYPE_CHECKING:
-    from apps.common.mirror import MirroredObject
+    from apps.common.read_model import MirroredObject
 
 logger = logging.getLogger(__name__)
 

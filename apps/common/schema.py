@@ -11,6 +11,7 @@ from apps.common.formats import page_schema
 
 Schema = dict[str, Any]
 
+TEXT = {"application/yaml": {"type": "string"}}
 _COMPONENT = "#/components/schemas/{name}"
 _structs: set[type] = set()
 

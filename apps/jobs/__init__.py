@@ -1,0 +1,1 @@
+"""Jobs and what makes them: admission, search, commands, history and logs."""

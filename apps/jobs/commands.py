@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from apps.common import bulk, hints
-from apps.common.commands import command_for
+from apps.common import hints
 from apps.common.errors import Refused
-from apps.common.mirror import readable
+from apps.common.read_model import readable
 from apps.jobs import models
-from apps.jobs.services import WRITERS, Gate
+from apps.jobs.admission import WRITERS, Gate
+from apps.jobs.backlog import Backlog
 from apps.jobs.summaries import ACTIONS
-from apps.submissions.backlog import Backlog
+from apps.manifests import bulk
+from apps.manifests.commands import command_for
 from apps.tenants.access import Access
 from apps.tenants.models import AuditEntry
 from volcano_core.admission.errors import FieldError, convert

@@ -7,7 +7,7 @@ from functools import partial
 import msgspec
 
 from apps.common.gateway import gateway
-from apps.common.mirror import MirroredObject
+from apps.common.read_model import MirroredObject
 from apps.jobs.models import Job
 from apps.jobs.summaries import FINISHED
 from apps.scheduling.privacy import without_foreign_queues

@@ -11,7 +11,7 @@ from django.db.models.expressions import RawSQL
 from django_filters.rest_framework import FilterSet
 from rest_framework import serializers
 
-from apps.common.mirror import position_at
+from apps.common.read_model import position_at
 from apps.jobs.models import SEARCHED_TEXT, Job
 from apps.jobs.summaries import FINISHED
 from apps.queues.models import Queue, subtrees

@@ -17,7 +17,7 @@ from apps.common.formats import options_of
 from apps.common.gateway import gateway
 from apps.jobs.models import Job
 from apps.jobs.pods import pod_of, pods_of
-from apps.live.credentials import Credentials
+from apps.tenants.credentials import Credentials
 from volcano_core.cluster.port import ClusterError, LogOptions
 from volcano_core.objects.pod_reports import PodReport
 

@@ -5,7 +5,7 @@ from functools import partial
 import msgspec
 
 from apps.common.gateway import gateway
-from apps.jobs.services import check_future_job
+from apps.jobs.admission import check_future_job
 from apps.tenants.access import Access
 from volcano_core.admission.cron_jobs import EXAMPLE_RUN, TEMPLATE_PATH, admit_cron_job, run_name
 from volcano_core.admission.errors import FieldError, Invalid, convert

@@ -5,7 +5,7 @@ from django.db import connection, models, transaction
 from django.db.models import Q
 from django.dispatch import Signal
 
-from apps.common.mirror import MirroredObject, column_text
+from apps.common.read_model import MirroredObject, column_text
 from apps.jobs.moments import Moment, MomentType
 from apps.jobs.requests import requested
 from apps.tenants.models import Seat

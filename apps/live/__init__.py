@@ -1,0 +1,1 @@
+"""The WebSocket, which pushes figures and news of changes."""

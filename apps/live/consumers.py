@@ -6,8 +6,8 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import DatabaseError
 
 from apps.common.database import off_loop
-from apps.live.credentials import Credentials
 from apps.live.hub import Viewer, hub
+from apps.tenants.credentials import Credentials
 
 PATH = "/ws/v1/live/"
 MAX_SOCKETS = 500  # For each user, in each web process.

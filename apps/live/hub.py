@@ -18,9 +18,9 @@ from apps.common import hints
 from apps.common.database import off_loop
 from apps.common.gateway import gateway
 from apps.live.audience import Audience, audience_key, encode
-from apps.live.credentials import Credentials
 from apps.quotas.figures import Figures
 from apps.tenants.access import Access
+from apps.tenants.credentials import Credentials
 
 logger = logging.getLogger(__name__)
 

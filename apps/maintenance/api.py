@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
-from django.urls import path, re_path
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from msgspec import Meta
@@ -15,15 +14,14 @@ from rest_framework.response import Response
 
 from apps.common import hints, schema
 from apps.common.errors import Refused
-from apps.common.formats import whole_list
+from apps.common.formats import CreateOptions, is_dry_run, whole_list
 from apps.common.gateway import gateway
-from apps.common.views import IN_NAMESPACE, NAME, CreateOptions, is_dry_run
 from apps.jobs.models import Job
 from apps.maintenance import windows
 from apps.maintenance.selectors import parse_selector
-from apps.tenants.access import AdminViewSet, RestrictedViewSet
 from apps.tenants.audit import audited
 from apps.tenants.models import Role
+from apps.tenants.views import AdminViewSet, RestrictedViewSet
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
 from volcano_core.objects import jobs
 from volcano_core.objects.insight import Message
@@ -215,12 +213,3 @@ def _state(window: MaintenanceWindow, now: datetime) -> Literal["planned", "drai
     if now >= window.start:
         return "over" if now >= window.end else "active"
     return "draining" if now.timestamp() >= window.drains_at else "planned"
-
-
-urlpatterns = [
-    path("maintenance/", WindowViewSet.as_view({"get": "windows", "post": "create"})),
-    re_path(
-        r"^maintenance/(?P<id>[0-9a-f]+)/$", WindowViewSet.as_view({"put": "update", "delete": "destroy"})
-    ),
-    re_path(f"^{IN_NAMESPACE}/jobs/{NAME}/maintenance/$", JobWindowViewSet.as_view({"get": "windows"})),
-]

@@ -1,0 +1,1 @@
+"""E-mail and chat messages about jobs."""

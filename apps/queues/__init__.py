@@ -1,0 +1,1 @@
+"""The queue tree and the scheduling policies, and changes to both."""

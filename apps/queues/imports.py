@@ -8,12 +8,12 @@ import msgspec
 from django.db import DatabaseError, InterfaceError
 from rest_framework.exceptions import APIException
 
-from apps.common.bulk import as_reply
-from apps.common.errors import Refused
+from apps.common.errors import Refused, kept_in_git
 from apps.common.gateway import gateway
-from apps.common.write_through import WriteThrough, editable
+from apps.manifests.bulk import as_reply
+from apps.manifests.write_through import WriteThrough, editable
+from apps.queues.admission import QueueRules
 from apps.queues.models import Queue
-from apps.queues.rules import QueueRules, kept_in_git
 from apps.queues.stored import id_of, stored_queues
 from apps.tenants.access import Access
 from apps.tenants.models import Role

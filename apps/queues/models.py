@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
-from apps.common.mirror import MirroredObject, column_text
+from apps.common.read_model import MirroredObject, column_text
 from apps.tenants.models import Seat
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object

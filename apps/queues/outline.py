@@ -7,9 +7,9 @@ import msgspec
 from django.db.models import Q
 
 from apps.common.gateway import gateway
+from apps.queues.grants import visible_ids
 from apps.queues.models import Queue
 from apps.queues.policy_store import PolicyStore
-from apps.queues.services import visible_ids
 from apps.tenants.access import Access
 from apps.tenants.models import OwnedNamespace, Role
 from volcano_core.admission.queue_tree import QueueTree, allows_namespace

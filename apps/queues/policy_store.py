@@ -10,12 +10,14 @@ from typing import Literal
 
 from apps.common.config_maps import read_config_map, write_key
 from apps.common.gateway import gateway
+from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION, READY_MADE_POLICIES
 from volcano_core.objects.gitops import GitOwner
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.queues import GLOBAL_POLICY
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP, PolicyPlace, files_beside
 
+_MAX_BYTES = 64 * 1024  # All policies share one ConfigMap of 1 MiB.
 Origin = Literal["builtIn", "configMap", "file"]
 
 BUILT_IN = {
@@ -64,3 +66,12 @@ def _read_files(file: Path) -> dict[str, str]:
     with suppress(OSError):  # The scheduler reports it.
         texts[GLOBAL_POLICY] = file.read_bytes()
     return {name: decoded(text, "replace") for name, text in texts.items()}
+
+
+def policy_text(body: bytes) -> str:
+    if len(body) > _MAX_BYTES:
+        raise Invalid([FieldError("text", f"must be at most {_MAX_BYTES // 1024} KiB")])
+    try:
+        return decoded(body)
+    except UnicodeDecodeError:
+        raise Invalid([FieldError("text", "is not text in UTF-8 or UTF-16")]) from None

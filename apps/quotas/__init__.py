@@ -1,0 +1,1 @@
+"""Each queue's quota and use at this moment."""

@@ -1,4 +1,3 @@
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -6,10 +5,9 @@ from rest_framework.response import Response
 from apps.common import schema
 from apps.common.formats import whole_list
 from apps.common.gateway import gateway
-from apps.quotas import report_api
 from apps.quotas.figures import Figures, Overview, visible_queues
 from apps.quotas.stated import QueueQuota
-from apps.tenants.access import RestrictedViewSet
+from apps.tenants.views import RestrictedViewSet
 from volcano_core.objects.insight import NamespaceFigures
 
 
@@ -35,11 +33,3 @@ class FiguresViewSet(RestrictedViewSet):
 
     def _figures(self) -> Figures:
         return Figures(gateway().wait_for(gateway().insight.report()), sandbox=gateway().sandbox)
-
-
-urlpatterns = [
-    path("quotas/", FiguresViewSet.as_view({"get": "quotas"})),
-    path("fair-shares/", FiguresViewSet.as_view({"get": "fair_shares"})),
-    path("overview/", FiguresViewSet.as_view({"get": "overview"})),
-    *report_api.urlpatterns,
-]

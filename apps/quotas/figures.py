@@ -10,7 +10,7 @@ from msgspec import structs
 
 from apps.common.gateway import gateway
 from apps.jobs.models import Job
-from apps.queues.services import visible_ids
+from apps.queues.grants import visible_ids
 from apps.quotas.stated import QueueQuota, stated_quotas
 from apps.tenants.access import Access
 from volcano_core.objects.insight import Message, NamespaceFigures, Report, UnreachableService

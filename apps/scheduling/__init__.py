@@ -1,0 +1,1 @@
+"""The web's questions to the scheduler, and the task that runs a cycle."""

@@ -7,7 +7,7 @@ from rest_framework.exceptions import NotFound
 
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
-from apps.queues.services import visible_ids
+from apps.queues.grants import visible_ids
 from apps.scheduling.privacy import without_foreign_queues
 from apps.tenants.access import Access
 from volcano_core.objects.insight import Explanation, Message

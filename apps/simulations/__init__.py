@@ -1,0 +1,1 @@
+"""Replays of jobs under several configurations, each in a child process."""

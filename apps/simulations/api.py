@@ -10,7 +10,6 @@ from typing import IO, Any, Literal
 import msgspec
 from django.db import transaction
 from django.http import HttpResponse
-from django.urls import path, re_path
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from kombu.exceptions import OperationalError as BrokerError
@@ -29,8 +28,8 @@ from apps.simulations import history, orders, present
 from apps.simulations.models import Simulation, SimulationInput, announce, fail_abandoned, finish
 from apps.simulations.orders import ReplayedPeriod, SimulationSettings, Upload
 from apps.simulations.tasks import run_queued
-from apps.tenants.access import AdminViewSet
 from apps.tenants.audit import audited
+from apps.tenants.views import AdminViewSet
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
 from volcano_core.objects.insight import Message
@@ -296,15 +295,3 @@ def _figures(result: Result) -> dict[str, object]:
 def _download(name: str) -> HttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
-
-
-_ONE = r"^simulations/(?P<id>[0-9]{1,15})"
-
-urlpatterns = [
-    path("simulations/", SimulationViewSet.as_view({"get": "list", "post": "create"})),
-    path("simulations/choices/", SimulationViewSet.as_view({"get": "choices"})),
-    path("simulations/jobs/csv/", SimulationViewSet.as_view({"get": "jobs_csv"})),
-    re_path(f"{_ONE}/$", SimulationViewSet.as_view({"get": "retrieve", "delete": "destroy"})),
-    re_path(f"{_ONE}/csv/$", SimulationViewSet.as_view({"get": "results_csv"})),
-    re_path(f"{_ONE}/cancel/$", SimulationViewSet.as_view({"post": "cancel"})),
-]

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.common.gateway import gateway
-from apps.common.mirror import position_at
+from apps.common.read_model import position_at
 from apps.jobs.models import Job
 from apps.queues.policy_store import PolicyStore
 from apps.simulations.history import Record, as_queue

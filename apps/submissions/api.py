@@ -4,28 +4,27 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 import msgspec
-from django.urls import path, re_path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.common import bulk, schema
+from apps.common import schema
 from apps.common.errors import Refused
-from apps.common.formats import DocumentParser, whole_list
+from apps.common.formats import CreateOptions, DocumentParser, is_dry_run, whole_list
 from apps.common.gateway import gateway
-from apps.common.views import IN_NAMESPACE, CreateOptions, is_dry_run
-from apps.jobs.api import JobManifest, JobViewSet, StoredJob
+from apps.jobs.admission import WRITERS
+from apps.jobs.api.jobs import JobManifest, JobViewSet, StoredJob
 from apps.jobs.commands import JobResult
-from apps.jobs.services import WRITERS
+from apps.manifests import bulk
 from apps.scheduling.previews import forecasts
 from apps.submissions import choices
 from apps.submissions.presets import PRESETS, Preset, render
 from apps.submissions.presets.parameters import PresetParameters
 from apps.submissions.receipts import HEADER, IDEMPOTENCY_KEY
 from apps.submissions.services import Submission, submit
-from apps.tenants.access import RestrictedViewSet
 from apps.tenants.models import Tenant
+from apps.tenants.views import RestrictedViewSet
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import FieldError, convert
 from volcano_core.objects.insight import Message
@@ -136,11 +135,3 @@ class PresetViewSet(RestrictedViewSet):
     def _tenant(self, namespace: str) -> Tenant | None:
         seat = self.access.require(WRITERS, namespace)
         return seat.tenant if seat else Tenant.objects.filter(owned_namespaces__name=namespace).first()
-
-
-urlpatterns = [
-    path("jobs/batch/", BatchViewSet.as_view({"post": "batch"})),
-    path("submission-choices/", PresetViewSet.as_view({"get": "choices"})),
-    re_path(f"^{IN_NAMESPACE}/submission-choices/$", PresetViewSet.as_view({"get": "choices_in"})),
-    re_path(f"^{IN_NAMESPACE}/presets/(?P<preset>[a-z]+)/$", PresetViewSet.as_view({"post": "render"})),
-]

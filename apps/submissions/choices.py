@@ -4,7 +4,7 @@ import msgspec
 
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
-from apps.jobs.services import WRITERS, Gate
+from apps.jobs.admission import WRITERS, Gate
 from apps.queues.models import Queue
 from apps.tenants.access import Access
 from volcano_core.admission.queues import check_submission

@@ -8,13 +8,14 @@ from functools import partial
 
 import msgspec
 
-from apps.common import bulk, hints
+from apps.common import hints
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
-from apps.common.write_through import WriteThrough
+from apps.jobs import backlog
+from apps.jobs.admission import WRITERS, Gate
 from apps.jobs.models import Job
-from apps.jobs.services import WRITERS, Gate
-from apps.submissions import backlog
+from apps.manifests import bulk
+from apps.manifests.write_through import WriteThrough
 from apps.submissions.models import Receipt
 from apps.submissions.receipts import generated_name, names_made, new_token, note_made, receipt_for
 from apps.tenants.access import Access

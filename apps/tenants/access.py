@@ -1,22 +1,15 @@
 """The one permission check. REST, the WebSocket and explanations all read through `Access.restrict`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
-from functools import cached_property
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 from django.contrib.sessions.backends.base import SessionBase
 from django.db.models import Q, QuerySet
-from django.utils.dateparse import parse_datetime
-from rest_framework import viewsets
 from rest_framework.exceptions import NotFound, PermissionDenied
-from rest_framework.permissions import SAFE_METHODS
-from rest_framework.request import Request
 
 from apps.tenants.models import Member, OwnedNamespace, Role, Seat, Tenant
-from volcano_core.admission.errors import FieldError, refuse
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
@@ -106,56 +99,3 @@ def seats_of(user: Any) -> tuple[Seat, ...]:
         if row.namespace:
             seat.owned_since[row.namespace] = row.since.replace(tzinfo=row.since.tzinfo or UTC)
     return tuple(seats.values())
-
-
-def _unstorable(request: Request) -> Iterator[FieldError]:
-    """Parameters that a database, or a change of time zone, would fail on. The parser checks bodies."""
-    for name, values in request.query_params.lists():
-        if any("\0" in value for value in values):
-            yield FieldError(name[:100], "holds a NUL")
-        elif any(map(_is_beyond_utc, values)):
-            yield FieldError(name[:100], "is too far in the past or the future")
-
-
-def _is_beyond_utc(text: str) -> bool:
-    try:
-        if (time := parse_datetime(text.strip())) and time.tzinfo:
-            time.astimezone(UTC)
-    except ValueError:
-        return False  # It is no time; whoever wants one says so.
-    except OverflowError:
-        return True
-    return False
-
-
-class RestrictedViewSet(viewsets.GenericViewSet[Any]):
-    """The base of every endpoint."""
-
-    metadata_class = None  # The schema describes them; OPTIONS does not.
-    change_parameters: ClassVar[dict[str, tuple[str, ...]]] = {}  # By action.
-
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        """To ignore a `dryRun` or a `uid` would be to make a change that was not meant."""
-        super().initial(request, *args, **kwargs)
-        refuse(_unstorable(request))
-        if request.method not in SAFE_METHODS and self.action:
-            known = self.change_parameters.get(self.action, ())
-            refuse(
-                FieldError(name[:100], "is not a parameter of this request")
-                for name in request.query_params
-                if name not in known
-            )
-
-    @cached_property
-    def access(self) -> Access:
-        return Access.of(self.request.user, None if self.request.auth else self.request.session)
-
-    def get_queryset(self) -> QuerySet[Any]:
-        rows = super().get_queryset()
-        return rows if getattr(self, "swagger_fake_view", False) else self.access.restrict(rows)
-
-
-class AdminViewSet(RestrictedViewSet):
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        self.access.require_admin()

@@ -1,0 +1,1 @@
+"""The map of the fabric, and how it is discovered."""

@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from django.db import connection, transaction
 
-from apps.common.mirror import position_at
+from apps.common.read_model import position_at
 from apps.jobs.models import Job
 from apps.queues.models import Queue
-from apps.quotas import rollups
-from apps.quotas.history import Sample
-from apps.quotas.models import Account, Books, QueueSample
+from apps.reports import rollups
+from apps.reports.history import Sample
+from apps.reports.models import Account, Books, QueueSample
 from apps.tenants.authentication import issue_token
 from apps.tenants.models import AuditEntry, Role, Tenant
 from apps.tenants.users import ensure_user

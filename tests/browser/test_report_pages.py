@@ -8,8 +8,8 @@ from tests.browser.accessibility import assert_accessible
 
 _HISTORY = """
 import time
-from apps.quotas.ledger import record_finished
-from apps.quotas.runs import Run
+from apps.reports.ledger import record_finished
+from apps.reports.runs import Run
 start = int(time.time()) - 5 * 86400
 record_finished(
     Run(uid=who, namespace=team, queue=team, submitter=who, gpu_model="H100", gpus=gpus,

@@ -17,7 +17,7 @@ from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server
 from volcano_core.objects.kinds import JOB, LEASE, NODE, POD
 from volcano_core.objects.writes import Create, Delete, Patch
-from volcano_web.process.local_cluster_options import parse_local_cluster_options
+from volcano_web.commands.local_cluster_options import parse_local_cluster_options
 
 COMMAND = [sys.executable, "-m", "volcano_web", "local-cluster", "--nodes=2", "--gpus=1"]
 

@@ -15,7 +15,7 @@ from volcano_core.colocation.pressure import Usage
 from volcano_core.colocation.settings import AgentOptions, Feature, Policy, Settings
 from volcano_core.colocation.views import Pod
 from volcano_core.runtime.agent.host import Host
-from volcano_web.process import agent
+from volcano_web.commands import agent
 
 GI = 2**30
 CPU, MEMORY = "kubernetes.io/batch-cpu", "kubernetes.io/batch-memory"
@@ -204,7 +204,7 @@ def test_it_touches_nothing_unless_all_is_named(message, tmp_path, capsys):
 
 
 def test_it_imports_nothing_heavy():
-    code = "import sys, volcano_web.cli, volcano_web.process.agent; print(*sys.modules)"
+    code = "import sys, volcano_web.cli, volcano_web.commands.agent; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -7,7 +7,7 @@ import pytest
 from volcano_core.objects.quantities import GPU
 from volcano_core.simulation.traces import read_jobs
 from volcano_core.simulation.workload import SimulationError, TraceJob
-from volcano_web import simulate
+from volcano_web.commands import simulate
 
 CLEAN = (
     "name,submitted,duration,gpus,cpu\na,2026-03-01T09:00:00Z,5400,8,1.5\nb,2026-03-14T09:30:00Z,90.5,4,\n"

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import pytest
 from django.db import OperationalError
 
-from apps.quotas import accountant, ledger
-from apps.quotas.models import Books, Holding
+from apps.reports import accountant, ledger
+from apps.reports.models import Books, Holding
 from tests.engine.claims import naming
 from tests.web.manifests import eventually, job
 from volcano_core.cluster.simulated_nodes import GPU_MODEL, node_manifest

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from apps.quotas.gpus import from_claims, from_device_plugins
+from apps.reports.gpus import from_claims, from_device_plugins
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.resource_claims import ResourceClaim

@@ -15,10 +15,10 @@ from django.urls import URLResolver, get_resolver, resolve
 from drf_spectacular.generators import SchemaGenerator
 
 from apps.common import hints
-from apps.common.mirror import MirroredObject
+from apps.common.read_model import MirroredObject
 from apps.jobs.models import Job
-from apps.quotas import ledger
-from apps.quotas.runs import Run
+from apps.reports import ledger
+from apps.reports.runs import Run
 from tests.web.manifests import job, queue
 from tests.web.sockets import open_socket, receive_until
 from tests.web.test_permissions import JOB, MAKERS, ROUTES, busy  # noqa: F401

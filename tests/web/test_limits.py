@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from apps.jobs import backlog
 from apps.live import consumers
-from apps.submissions import backlog
 from tests.web.sockets import open_socket, receive_until
 from tests.web.test_jobs import JOBS, fields, job
 from tests.web.test_live import url  # noqa: F401
@@ -18,7 +18,7 @@ ADMISSION = "volcano_core.admission"
 # In the order of the page.
 CONSTANTS = f"""
     volcano_web.settings:REQUESTS_PER_SECOND volcano_web.settings:REQUEST_BURST
-    volcano_web.process.endpoints:MAX_BODY_BYTES {ADMISSION}.documents:MAX_BYTES apps.common.bulk:MAX_ITEMS
+    volcano_web.process.endpoints:MAX_BODY_BYTES {ADMISSION}.documents:MAX_BYTES apps.manifests.bulk:MAX_ITEMS
     {ADMISSION}.documents:MAX_VALUES {ADMISSION}.documents:MAX_DEPTH
     apps.common.formats:Pagination.max_page_size apps.live.consumers:MAX_SOCKETS apps.jobs.logs:MAX_STREAMS
     volcano_core.runtime.webhooks.server:MAX_BODY_BYTES
@@ -28,14 +28,14 @@ CONSTANTS = f"""
     {ADMISSION}.host_lists:MAX_BYTES {ADMISSION}.metadata:MAX_LABEL {ADMISSION}.flows:MAX_STEPS
     {ADMISSION}.schedules:MAX_SCHEDULE_LENGTH
 
-    apps.submissions.backlog:MAX_WAITING {ADMISSION}.queue_tree:MAX_DEPTH apps.queues.imports:MAX_QUEUES
+    apps.jobs.backlog:MAX_WAITING {ADMISSION}.queue_tree:MAX_DEPTH apps.queues.imports:MAX_QUEUES
     {ADMISSION}.queue_fields:MAX_RESOURCES {ADMISSION}.queue_fields:MAX_ALLOWED_NAMESPACES
-    apps.queues.policy_api:_MAX_BYTES
+    apps.queues.policy_store:_MAX_BYTES
 
-    apps.tenants.serializers:_MAX_NAMES apps.tenants.authentication:MAX_TOKEN_DAYS
-    apps.notifications.api:_MAX_SUBSCRIPTIONS apps.maintenance.api:_MOST_ON_A_NODE
-    apps.quotas.periods:MOST_STEPS {ADMISSION}.hypernodes:MAX_PATTERNS
-    volcano_core.objects.patterns:MAX_PATTERN_LENGTH apps.topology.discovery_api:_MAX_CHARACTERS
+    apps.tenants.api.serializers:_MAX_NAMES apps.tenants.authentication:MAX_TOKEN_DAYS
+    apps.notifications.api.subscriptions:_MAX_SUBSCRIPTIONS apps.maintenance.api:_MOST_ON_A_NODE
+    apps.reports.periods:MOST_STEPS {ADMISSION}.hypernodes:MAX_PATTERNS
+    volcano_core.objects.patterns:MAX_PATTERN_LENGTH apps.topology.api.discovery:_MAX_CHARACTERS
     apps.simulations.orders:MAX_JOBS apps.simulations.orders:MAX_NODES
     apps.simulations.orders:MAX_UPLOAD_BYTES apps.simulations.api:MOST_UNFINISHED
     apps.simulations.tasks:MAX_SECONDS apps.simulations.child:_MAX_MEMORY_BYTES

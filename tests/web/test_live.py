@@ -7,8 +7,8 @@ from django.conf import settings
 from knox.models import AuthToken
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from apps.live.credentials import Credentials
 from apps.live.hub import Viewer, hub
+from apps.tenants.credentials import Credentials
 from apps.tenants.users import ensure_user
 from tests.web.manifests import eventually, job
 from tests.web.sockets import open_socket, receive_until

@@ -4,8 +4,8 @@ from unittest.mock import ANY
 import pytest
 from django.db import connection
 
-from apps.common import write_through
 from apps.common.gateway import gateway
+from apps.manifests import write_through
 from apps.queues.models import Queue
 from tests.web.manifests import job, queue
 from volcano_core.objects.insight import NamespaceFigures, QueueFigures, Report, UnreachableService

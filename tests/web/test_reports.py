@@ -12,10 +12,10 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 
-from apps.quotas import history, ledger, report_api
 from apps.quotas.figures import Figures
-from apps.quotas.models import Holding, QueueSample
-from apps.quotas.runs import Run
+from apps.reports import api, history, ledger
+from apps.reports.models import Holding, QueueSample
+from apps.reports.runs import Run
 from apps.tenants.models import OwnedNamespace, Tenant
 from tests.web.test_queues import report
 
@@ -27,7 +27,7 @@ MARCH = int(datetime(2024, 3, 1, tzinfo=UTC).timestamp())
 def clock(monkeypatch):
     """Of the ledger and the reports."""
     clock = SimpleNamespace(now=MARCH + 200 * DAY)
-    for module in (ledger, report_api):
+    for module in (ledger, api):
         monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
     return clock
 

@@ -18,7 +18,7 @@ from tests.web.manifests import eventually, job, queue
 from volcano_core.objects.kinds import JOB, NODE
 from volcano_core.objects.quantities import CPU, GPU
 from volcano_core.objects.writes import Patch
-from volcano_web import simulate
+from volcano_web.commands import simulate
 
 ALWAYS = {"start": "2020-01-01T00:00:00Z", "end": "2100-01-01T00:00:00Z"}
 TWO_JOBS = "submitted,duration,gpus,colour\n0,2h,8,red\n0,2h,8,blue\n"

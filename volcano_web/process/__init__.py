@@ -1,0 +1,1 @@
+"""`volcano-web up`: one process, with the components that it was given."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from apps.common.gateway import Gateway, connect, gateway
 from apps.common.projector import Projector
 from apps.jobs.recorder import Recorder
-from apps.quotas.accountant import Accountant
+from apps.reports.accountant import Accountant
 from volcano_core.cluster.port import Cluster
 from volcano_core.objects.kinds import JOB, JOB_MAKERS, NAMESPACE_QUEUE, QUEUE
 from volcano_core.runtime.insight import Insight
@@ -74,7 +74,7 @@ class Platform:
         from apps.jobs.models import Job, JobMaker
         from apps.queues import policy_history
         from apps.queues.models import Queue
-        from apps.quotas.history import keep_sampling
+        from apps.reports.history import keep_sampling
         from apps.tenants.authentication import is_administrator
         from apps.tenants.mirror import keep_mirrored
         from apps.tenants.sign_in import first_administrator_link

@@ -4,6 +4,17 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+
+
+def index_trigrams(apps: object, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    """For the search, which is `icontains`. SQLite has no such index, and reads every row."""
+    if schema_editor.connection.vendor == "postgresql":
+        schema_editor.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+        schema_editor.execute(
+            "CREATE INDEX audit_search ON tenants_auditentry USING gin (upper(name) gin_trgm_ops) "
+            "WITH (gin_pending_list_limit = 256)"
+        )
 
 
 class Migration(migrations.Migration):
@@ -98,6 +109,9 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["username", "-id"], name="audit_by_username"),
                     models.Index(fields=["kind", "-id"], name="audit_by_kind"),
+                    models.Index(fields=["namespace", "-id"], name="audit_by_namespace"),
+                    models.Index(fields=["action", "-id"], name="audit_by_action"),
+                    models.Index(fields=["outcome", "-id"], name="audit_by_outcome"),
                 ],
             },
         ),
@@ -185,4 +199,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunPython(index_trigrams),
     ]

@@ -14,12 +14,13 @@ from django.utils import timezone
 from apps.common import hints
 from apps.common.gateway import connect
 from apps.common.projector import Projector
-from apps.common.write_through import WriteThrough
 from apps.jobs.models import Job
+from apps.manifests.write_through import WriteThrough
 from apps.queues.models import Queue
-from apps.quotas import rollups
-from apps.quotas.accountant import Accountant
-from apps.quotas.models import Account, Block, Books, Holding, Quota
+from apps.quotas.models import Quota
+from apps.reports import rollups
+from apps.reports.accountant import Accountant
+from apps.reports.models import Account, Block, Books, Holding
 from apps.tenants.models import AuditEntry
 from tests.faults import invariants
 from tests.faults.simulation.loop import EPOCH, Process

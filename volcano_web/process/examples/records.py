@@ -9,14 +9,14 @@ from django.db import DatabaseError, transaction
 
 from apps.common import hints
 from apps.common.database import delete_in_batches, off_loop
-from apps.common.mirror import position_at
+from apps.common.read_model import position_at
 from apps.jobs.models import Job, JobMoment
 from apps.jobs.moments import MomentType
 from apps.queues.models import Queue
-from apps.quotas import backfill, ledger
-from apps.quotas.models import Account
-from apps.quotas.runs import Run
 from apps.quotas.stated import stated_quotas
+from apps.reports import backfill, ledger
+from apps.reports.models import Account
+from apps.reports.runs import Run
 from apps.tenants.models import OwnedNamespace, Tenant
 from volcano_core.objects.jobs import JobPhase
 from volcano_core.objects.meta import Manifest, Object, timestamp

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from apps.jobs.models import Job
-from apps.quotas.models import Account, Holding
+from apps.reports.models import Account, Holding
 from apps.tenants.models import Tenant
 from volcano_core.objects.names import SIMULATED_SUBMITTER
 

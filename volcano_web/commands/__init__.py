@@ -1,0 +1,1 @@
+"""The commands that need no Django, other than `up`."""
