@@ -9,6 +9,7 @@ from kubernetes import utils
 from volcano_core.objects.meta import Manifest
 
 parse_quantity: Callable[[str | int], Decimal] = utils.parse_quantity
+_ENDED = ("Succeeded", "Failed")
 
 
 def misplacements(nodes: Sequence[Manifest], pods: Sequence[Manifest], bound: Collection[str]) -> list[str]:
@@ -16,6 +17,8 @@ def misplacements(nodes: Sequence[Manifest], pods: Sequence[Manifest], bound: Co
     by_name = {node["metadata"]["name"]: node for node in nodes}
     placed = {pod["metadata"]["name"]: pod["spec"] for pod in pods if pod["spec"].get("nodeName")}
     problems = [f"{pod} was counted but has no node" for pod in bound if pod not in placed]
+    ended = {pod["metadata"]["name"] for pod in pods if pod.get("status", {}).get("phase") in _ENDED}
+    placed = {pod: spec for pod, spec in placed.items() if pod not in ended}
     used: defaultdict[str, defaultdict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
     for pod, spec in placed.items():
         node = spec["nodeName"]

@@ -22,6 +22,10 @@ PLACEMENTS = {
         [pod("a", gpus=8, nodeName=NODE), pod("b", nodeName=NODE)],
         [f"{NODE} is overfilled with nvidia.com/gpu"],
     ),
+    "the room of a pod that has ended": (
+        [pod("b", gpus=8, nodeName=NODE) | {"status": {"phase": "Succeeded"}}, pod("a", nodeName=NODE)],
+        [],
+    ),
     "a counted pod with no node": ([pod("a")], ["a was counted but has no node"]),
     "an unknown node": ([pod("a", nodeName="gone")], ["a is on gone, which does not exist"]),
     "the wrong zone": (
