@@ -20,7 +20,7 @@ _ATTEMPTS = 5
 
 
 def read_config_map(namespace: str, name: str) -> tuple[ConfigMap | None, GitOwner | None]:
-    found = gateway().wait_for(gateway().cluster.find(CONFIG_MAP, Scope.named(name, namespace)))
+    found = gateway().find(CONFIG_MAP, Scope.named(name, namespace))
     if not found:
         return None, None
     owner = git_owner({"kind": CONFIG_MAP.name} | msgspec.json.decode(found[0]))
@@ -29,15 +29,16 @@ def read_config_map(namespace: str, name: str) -> tuple[ConfigMap | None, GitOwn
 
 def write_key(namespace: str, name: str, read: ConfigMap | None, key: str, text: str | None) -> ConfigMap:
     """Fails with a conflict if the ConfigMap has changed since it was `read`."""
-    cluster, data = gateway().cluster, {key: text}
+    data = {key: text}
     write: Create | Patch
     if read:
         version = {"resourceVersion": read.metadata.resource_version}
         write = Patch(CONFIG_MAP, namespace, name, {"metadata": version, "data": data})
     else:
-        gateway().wait_for(create_if_missing(cluster, Create(NAMESPACE, {"metadata": {"name": namespace}})))
+        home = Create(NAMESPACE, {"metadata": {"name": namespace}})
+        gateway().wait_for(create_if_missing(gateway().cluster, home))
         write = Create(CONFIG_MAP, {"metadata": {"namespace": namespace, "name": name}, "data": data})
-    return msgspec.json.decode(gateway().wait_for(cluster.apply(write)), type=ConfigMap)
+    return msgspec.json.decode(gateway().apply(write), type=ConfigMap)
 
 
 def until_no_conflict(attempt: Callable[[], T]) -> T:

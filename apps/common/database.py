@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import logging
 import sqlite3
 import threading
 import zlib
@@ -13,9 +14,11 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import OperationalError, close_old_connections, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, close_old_connections, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import QuerySet
+
+logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -104,3 +107,11 @@ def delete_in_batches(rows: QuerySet[Any]) -> None:
     """Short transactions, so that other writers get their turn."""
     while batch := list(rows.values_list("pk", flat=True)[:_DELETE_BATCH]):
         rows.filter(pk__in=batch).only("pk").delete()
+
+
+def afterwards(record: Callable[[], object]) -> None:
+    """The change that the caller asked for has been made, so a database fault is only logged."""
+    try:
+        record()
+    except (DatabaseError, InterfaceError) as error:
+        logger.warning("Cannot record a change that has been made: %s", error)

@@ -14,6 +14,7 @@ from rest_framework import exceptions, views
 from rest_framework.response import Response
 
 from volcano_core.admission.errors import FieldError, Invalid
+from volcano_core.admission.grants import NotGranted
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.gitops import GitOwner
 
@@ -37,10 +38,10 @@ class Refused(Invalid):
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
+        case Refused():
+            return Response(Error(str(error), error.errors), error.status)
         case Invalid():
-            return Response(
-                Error(str(error), error.errors), error.status if isinstance(error, Refused) else 400
-            )
+            return Response(Error(str(error), error.errors), 403 if isinstance(error, NotGranted) else 400)
         case exceptions.ValidationError():
             return handle_exception(Invalid(_field_errors(error.detail, "")), context)
         case ClusterError(transient=True):
@@ -102,3 +103,10 @@ def kept_in_git(owner: GitOwner) -> Refused:
     return Refused(
         409, "metadata", f"{owner} manages this and would undo a change made here; commit it to Git"
     )
+
+
+def as_reply(error: Exception) -> tuple[int, Error]:
+    """The status and the body that a request for this item alone would have got."""
+    response = handle_exception(error, {})
+    assert response is not None
+    return response.status_code, response.data

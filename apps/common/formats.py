@@ -6,6 +6,7 @@ from typing import IO, Any
 import msgspec
 from django.core.exceptions import ValidationError
 from django.db import DataError
+from django.http import HttpResponse
 from rest_framework import negotiation, pagination, parsers, renderers, serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -14,6 +15,8 @@ from rest_framework.response import Response
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.objects.meta import Manifest
+
+FOR_EXCEL = "\ufeff"  # Without it, Excel does not read a CSV as UTF-8.
 
 
 class DocumentParser(parsers.BaseParser):
@@ -115,3 +118,8 @@ class BytesParser(parsers.BaseParser):
 def body_of(request: Request) -> bytes:
     """For a view whose parser is BytesParser."""
     return bytes(dict(request.data).get("bytes", b""))
+
+
+def download(name: str, content: str, media_type: str = "text/csv") -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return HttpResponse(content, content_type=f"{media_type}; charset=utf-8", headers=headers)

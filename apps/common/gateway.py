@@ -6,11 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
 from volcano_core.cluster.simulated_nodes import GPU_MODEL
 from volcano_core.objects.discovery import DEFAULT_PLACE, DiscoveryPlace
-from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.insight import Report
+from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind, T_co
+from volcano_core.objects.meta import Object
+from volcano_core.objects.questions import Answer, Question
 from volcano_core.objects.queues import AnyQueue
+from volcano_core.objects.writes import Write
 from volcano_core.runtime.features import FeatureProbe, Features
 from volcano_core.runtime.insight import Insight
 from volcano_core.runtime.on_demand import OnDemand
@@ -90,6 +94,25 @@ class Gateway:
         if calls:
             asyncio.run_coroutine_threadsafe(work_together(), self._loop).result()
         return results
+
+    def get(self, kind: Kind[Object], namespace: str, name: str) -> bytes:
+        return self.wait_for(self.cluster.get(kind, namespace, name))
+
+    def find(self, kind: Kind[Object], scope: Scope = EVERYTHING) -> list[bytes]:
+        return self.wait_for(self.cluster.find(kind, scope))
+
+    def apply(self, write: Write) -> bytes:
+        return self.wait_for(self.cluster.apply(write))
+
+    def watched(self, kind: Kind[T_co]) -> list[T_co]:
+        """From a watch, which goes on for as long as somebody keeps asking."""
+        return self.wait_for(self.on_demand.objects(kind))
+
+    def report(self) -> Report | None:
+        return self.wait_for(self.insight.report())
+
+    def ask(self, question: Question[Answer]) -> Answer | None:
+        return self.wait_for(self.insight.ask(question))
 
     def file_name(self, name: str) -> str:
         """For a download of what has run, which must not pass for real if it is the sandbox's."""

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from apps.common.errors import Refused
 from apps.common.gateway import gateway
-from apps.queues.grants import require_grant
 from apps.tenants.access import Access
 from apps.tenants.models import Role
 from volcano_core.admission.errors import FieldError, Invalid
+from volcano_core.admission.grants import NotGranted, check_queue
 from volcano_core.admission.jobs import admit_job
 from volcano_core.admission.pod_security import check_job
 from volcano_core.controllers.job_makers import written_spec
@@ -24,7 +23,7 @@ class Gate:
 
     def __init__(self, access: Access) -> None:
         self.access = access
-        self._grants: dict[tuple[str, str], Refused | None] = {}
+        self._grants: dict[tuple[str, str], NotGranted | None] = {}
         self._families: dict[str, dict[str, AnyQueue]] = {}
 
     @cached_property
@@ -35,9 +34,9 @@ class Gate:
         seat = self.access.require(WRITERS, namespace)
         if seat and (namespace, queue) not in self._grants:
             try:
-                require_grant(seat, namespace, queue, "spec.queue")
+                check_queue(seat.grant, namespace, queue, self.queues, "spec.queue")
                 self._grants[namespace, queue] = None
-            except Refused as error:
+            except NotGranted as error:
                 self._grants[namespace, queue] = error
         if refusal := self._grants.get((namespace, queue)):
             raise refusal.with_traceback(None)
@@ -79,10 +78,6 @@ class Gate:
         return children
 
 
-def admit_job_of(access: Access, namespace: str, manifest: Manifest, old: Manifest | None = None) -> Manifest:
-    return Gate(access).admit(namespace, manifest, old)
-
-
 def check_future_job(
     access: Access,
     namespace: str,
@@ -96,10 +91,10 @@ def check_future_job(
     """
     try:
         manifest = {"metadata": metadata | {"namespace": namespace}, "spec": written_spec(spec())}
-        admit_job_of(access, namespace, manifest)
-    except Refused as refusal:
+        Gate(access).admit(namespace, manifest)
+    except NotGranted as refusal:
         error = locate(refusal.errors[0])
-        raise Refused(refusal.status, error.field, error.message) from None
+        raise NotGranted(error.field, error.message) from None
     except Invalid as refusal:
         raise Invalid(map(locate, refusal.errors)) from None
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from apps.common import hints
+from apps.common.database import afterwards
 from apps.common.errors import Refused
 from apps.common.read_model import readable
 from apps.jobs import models
@@ -16,6 +17,7 @@ from apps.jobs.summaries import ACTIONS
 from apps.manifests import bulk
 from apps.manifests.commands import command_for
 from apps.tenants.access import Access
+from apps.tenants.audit import audit_entry
 from apps.tenants.models import AuditEntry
 from volcano_core.admission.errors import FieldError, convert
 from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
@@ -80,7 +82,7 @@ def command_jobs(access: Access, verb: str, jobs: Sequence[JobReference]) -> lis
     for identity, reply in zip(changes, bulk.write_each(list(changes.values())), strict=True):
         outcomes[identity] = reply if isinstance(reply, Exception) else None
     if gone := {identity: uid for identity, uid in ending.items() if outcomes[identity] is None}:
-        bulk.afterwards(partial(models.Job.mark_deleted, list(gone.values())))
+        afterwards(partial(models.Job.mark_deleted, list(gone.values())))
         hints.publish(models.Job.topic, {namespace for namespace, *_ in gone})
     return [outcomes[_identity(job)] for job in jobs]
 
@@ -105,7 +107,7 @@ def _check_address(access: Access, job: JobReference) -> None:
 
 def _change(gate: Gate, places: Backlog, verb: str, job: Job, document: bytes) -> tuple[Write, AuditEntry]:
     about = job.metadata
-    entry = partial(bulk.audit_entry, gate.access.username, verb, JOB, about.key)
+    entry = partial(audit_entry, gate.access.username, verb, JOB.name, *about.key)
     if verb == "delete":
         return Delete(JOB, *about.key, uid=about.uid), entry(before=readable(document))
     action = _ACTIONS[verb]

@@ -63,9 +63,8 @@ def log_response(request: Request, row: Job) -> StreamingHttpResponse:
             logger.warning("Cannot read the log of %s/%s: %s", row.namespace, pod.metadata.name, error)
             raise Refused(503, "pod", "its node does not answer") from None
         raise
-    headers = [(name.lower().encode(), text.encode()) for name, text in request.headers.items()]
     return StreamingHttpResponse(
-        _while_allowed(chunks, Credentials.of({"headers": headers}), row.namespace, reader),
+        _while_allowed(chunks, Credentials.of(request.headers), row.namespace, reader),
         content_type="text/plain; charset=utf-8",
         headers=_HEADERS,
     )

@@ -96,7 +96,7 @@ def _as_made(at: str, where: str, error: FieldError) -> FieldError:
 def _find(kind: Kind[T_co], namespace: str) -> list[T_co]:
     """From the cluster, since the read model may lag. The controllers pass over what they cannot read too."""
     found = []
-    for raw in gateway().wait_for(gateway().cluster.find(kind, Scope(namespace))):
+    for raw in gateway().find(kind, Scope(namespace)):
         try:
             found.append(msgspec.json.decode(raw, type=kind.type))
         except msgspec.ValidationError:

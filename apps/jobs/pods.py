@@ -38,7 +38,7 @@ def pods_of(row: Job) -> list[PodReport]:
     if row.deleted_at:
         return []
     scope = Scope(row.namespace, label_selector=f"{JOB_NAME}={row.name}")
-    found = map(_decode, gateway().wait_for(gateway().cluster.find(POD, scope)))
+    found = map(_decode, gateway().find(POD, scope))
     tasks = msgspec.json.decode(row.document, type=jobs.Job).spec.tasks
     ranks = {task.name: rank for rank, task in enumerate(tasks)}
 
@@ -51,7 +51,7 @@ def pods_of(row: Job) -> list[PodReport]:
 
 def pod_of(row: Job, name: str) -> PodReport | None:
     try:
-        pod = _decode(gateway().wait_for(gateway().cluster.get(POD, row.namespace, name)))
+        pod = _decode(gateway().get(POD, row.namespace, name))
     except ClusterError as error:
         if error.status == 404:
             return None

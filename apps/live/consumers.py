@@ -20,7 +20,8 @@ class LiveConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     viewer: Viewer | None = None
 
     async def connect(self) -> None:
-        credentials = Credentials.of(self.scope)
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
+        credentials = Credentials.of(headers)
         try:
             access = await off_loop(credentials.access)() if self.scope["path"] == PATH else None
         except DatabaseError:

@@ -149,7 +149,7 @@ class Hub:
             patience = await _woken(self._wake, patience)
             started = clock()
             try:
-                figures = Figures(await gateway().insight.report(), sandbox=gateway().sandbox)
+                figures = Figures(await gateway().insight.report())
                 await self._checked.wait()
                 started = clock()
                 await self._round(figures, started)

@@ -151,7 +151,7 @@ class JobWindowViewSet(RestrictedViewSet):
         if row is None:
             raise NotFound(f"There is no Job {name}.")
         group = msgspec.json.decode(row.document, type=jobs.Job).group_name
-        answer = gateway().wait_for(gateway().insight.ask(WindowsOfGroup(namespace, group)))
+        answer = gateway().ask(WindowsOfGroup(namespace, group))
         return whole_list(answer or [])
 
 
@@ -191,7 +191,7 @@ def _described(found: Mapping[MaintenanceWindow, list[str]]) -> list[PlannedWind
     now = timezone.now()
     coming = {window: Outage(names, window.start) for window, names in found.items() if window.end > now}
     question = WhomOutagesHit(list(coming.values()))
-    answers = gateway().wait_for(gateway().insight.ask(question)) if coming else None
+    answers = gateway().ask(question) if coming else None
     affected = dict(zip(coming, answers or (), strict=False))
     return [
         PlannedWindow(

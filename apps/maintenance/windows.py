@@ -21,7 +21,7 @@ _WATCH_LAG = (0.005, 0.02, 0.1, 0.3, 0.6)  # Seconds.
 
 
 def nodes() -> dict[str, Node]:
-    return {node.metadata.name: node for node in gateway().wait_for(gateway().on_demand.objects(NODE))}
+    return {node.metadata.name: node for node in gateway().watched(NODE)}
 
 
 def windows_of(node: Node) -> Sequence[MaintenanceWindow] | None:

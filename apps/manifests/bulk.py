@@ -1,24 +1,19 @@
 """Many changes in one request: sent side by side, audited in a few queries, and each with its own result."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from django.db import DatabaseError, InterfaceError
 from rest_framework.exceptions import APIException
 
-from apps.common.errors import Error, handle_exception
+from apps.common.database import afterwards
 from apps.common.gateway import gateway
-from apps.tenants.audit import recorded
+from apps.tenants.audit import note_failure
 from apps.tenants.models import AuditEntry
-from apps.tenants.redaction import redacted_text
 from volcano_core.admission.errors import Invalid
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.writes import Write
-
-logger = logging.getLogger(__name__)
 
 MAX_ITEMS = 1000
 REFUSALS = (Invalid, APIException, ClusterError)  # What ends one item, and not the request.
@@ -28,20 +23,6 @@ def read_each(kind: Kind[Object], keys: Sequence[Key]) -> list[bytes | ClusterEr
     return gateway().wait_for_each([partial(gateway().cluster.get, kind, *key) for key in keys])
 
 
-def audit_entry(
-    username: str, action: str, kind: Kind[Object], key: Key, before: object = None, after: object = None
-) -> AuditEntry:
-    return AuditEntry(
-        username=username,
-        action=action,
-        kind=kind.name,
-        namespace=key[0],
-        name=key[1],
-        before=recorded(before),
-        after=recorded(after),
-    )
-
-
 def write_each(changes: Sequence[tuple[Write, AuditEntry]]) -> list[bytes | ClusterError]:
     """Stores the entries before the changes, so that none goes unrecorded, and completes them after."""
     entries = AuditEntry.objects.bulk_create([entry for _, entry in changes])
@@ -49,8 +30,7 @@ def write_each(changes: Sequence[tuple[Write, AuditEntry]]) -> list[bytes | Clus
     done, failed = [], []
     for entry, reply in zip(entries, replies, strict=True):
         if isinstance(reply, ClusterError):
-            entry.error = redacted_text(str(reply).replace("\0", ""))
-            entry.outcome = AuditEntry.Outcome.UNKNOWN if reply.transient else AuditEntry.Outcome.REFUSED
+            note_failure(entry, reply)
             failed.append(entry)
         else:
             done.append(entry.pk)
@@ -59,18 +39,3 @@ def write_each(changes: Sequence[tuple[Write, AuditEntry]]) -> list[bytes | Clus
     if failed:
         afterwards(lambda: AuditEntry.objects.bulk_update(failed, ["outcome", "error"]))
     return replies
-
-
-def afterwards(record: Callable[[], object]) -> None:
-    """The cluster has the change, which is what the caller asked for, so a database fault is only logged."""
-    try:
-        record()
-    except (DatabaseError, InterfaceError) as error:
-        logger.warning("Cannot record a change that the cluster has made: %s", error)
-
-
-def as_reply(error: Exception) -> tuple[int, Error]:
-    """The status and the body that a request for this item alone would have got."""
-    response = handle_exception(error, {})
-    assert response is not None
-    return response.status_code, response.data

@@ -12,7 +12,7 @@ _NAMESPACE_OUTSIDE_ANY = "default"
 def send_command(username: str, kind: Kind[Object], about: ObjectMeta, verb: str, action: str) -> None:
     """`verb` is the user's word for it, which the audit log keeps."""
     with audited(username, verb, kind.name, about.namespace, about.name):
-        gateway().wait_for(gateway().cluster.apply(command_for(kind, about, verb, action)))
+        gateway().apply(command_for(kind, about, verb, action))
 
 
 def command_for(kind: Kind[Object], about: ObjectMeta, verb: str, action: str) -> Create:

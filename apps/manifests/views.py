@@ -1,6 +1,7 @@
 """The endpoints of a Volcano kind: reads come from the read model, writes go through to the cluster."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any, ClassVar
 
 from django.db.models import QuerySet
@@ -13,12 +14,18 @@ from rest_framework.response import Response
 from apps.common import schema
 from apps.common.formats import CreateOptions, is_dry_run
 from apps.common.paths import NAME
-from apps.common.read_model import MirroredObject
+from apps.common.read_model import MirroredObject, readable
 from apps.manifests.write_through import WriteThrough
 from apps.tenants.models import Role
 from apps.tenants.views import RestrictedViewSet
 from volcano_core.objects.kinds import Kind
-from volcano_core.objects.meta import Manifest
+from volcano_core.objects.meta import Manifest, ObjectMeta, Wire
+
+
+class Envelope(Wire):
+    api_version: str
+    kind: str
+    metadata: ObjectMeta
 
 
 class ManifestViewSet(RestrictedViewSet):
@@ -35,7 +42,10 @@ class ManifestViewSet(RestrictedViewSet):
 
     def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> list[Manifest]:
         """Takes each object's JSON with the time of its deletion."""
-        raise NotImplementedError
+        return [readable(document) for document, _ in documents]
+
+    def present_one(self, document: str | bytes, deleted_at: datetime | None = None) -> Manifest:
+        return self.present([(document, deleted_at)])[0]
 
     @property
     def namespace(self) -> str:
@@ -64,16 +74,16 @@ class ManifestViewSet(RestrictedViewSet):
 
     def retrieve(self, request: Request, **path: str) -> Response:
         row = self.get_object()
-        return Response(self.present([(row.document, row.deleted_at)])[0])
+        return Response(self.present_one(row.document, row.deleted_at))
 
     def create(self, request: Request, **path: str) -> Response:
         writer = self.writer()
         reply = writer.create(dict(request.data), dry_run=is_dry_run(request))
-        return Response(self.present([(reply, None)])[0], status=201)
+        return Response(self.present_one(reply), status=201)
 
     def partial_update(self, request: Request, name: str, **path: str) -> Response:
         reply = self.writer().patch(name, dict(request.data))
-        return Response(self.present([(reply, None)])[0])
+        return Response(self.present_one(reply))
 
     def destroy(self, request: Request, name: str, **path: str) -> Response:
         self.writer().delete(name, self.admit_deletion)

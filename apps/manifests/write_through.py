@@ -1,19 +1,19 @@
 """Changes to the cluster on a user's behalf: audited, and stored at once so that the user reads them back."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from django.db import DatabaseError, InterfaceError
 
 from apps.common import hints
+from apps.common.database import afterwards
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
 from apps.common.read_model import MirroredObject, readable
+from apps.manifests.bodies import editable, new_manifest, own_parts
 from apps.tenants.audit import audited
-from volcano_core.admission.errors import FieldError, convert, refuse
+from volcano_core.admission.errors import convert
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.cluster.sandbox_rules import merge
 from volcano_core.objects.kinds import Kind
@@ -22,12 +22,6 @@ from volcano_core.objects.queues import AnyQueue
 from volcano_core.objects.writes import Create, Delete, Patch, difference
 from volcano_core.runtime.watches import Update
 
-logger = logging.getLogger(__name__)
-
-# Only these parts of a body count. The rest is the server's, so an exported manifest can be sent back.
-_EDITABLE_METADATA = ("labels", "annotations")
-_METADATA = ("name", "generateName", "namespace", *_EDITABLE_METADATA)
-_READ_ONLY = ("status", "summary", "warnings")
 _PATCH_ATTEMPTS = 10
 
 
@@ -39,34 +33,22 @@ class WriteThrough:
     namespace: str
     admit: Callable[[Manifest, Manifest | None], Manifest]  # Takes the new manifest and the old.
 
-    def admitted(self, body: Manifest) -> Manifest:
-        """The new object as it would be sent."""
-        if not body:
-            refuse([FieldError("", f"the body is empty; send a {self.kind.name} as JSON or YAML")])
-        manifest: Manifest = self._own_parts(body) | {
-            "apiVersion": self.kind.api_version,
-            "kind": self.kind.name,
-        }
-        if self.namespace:
-            manifest["metadata"]["namespace"] = self.namespace
-        return self.admit(manifest, None)
-
     def create(self, body: Manifest, *, dry_run: bool = False) -> bytes:
-        manifest = self.admitted(body)
+        manifest = self.admit(new_manifest(self.kind, self.namespace, body), None)
         if dry_run:
-            return gateway().wait_for(gateway().cluster.apply(Create(self.kind, manifest, dry_run=True)))
+            return gateway().apply(Create(self.kind, manifest, dry_run=True))
         name = manifest["metadata"].get("name") or manifest["metadata"].get("generateName", "")
         with audited(self.username, "create", self.kind.name, self.namespace, name, after=manifest) as entry:
-            reply = gateway().wait_for(gateway().cluster.apply(Create(self.kind, manifest)))
+            reply = gateway().apply(Create(self.kind, manifest))
             entry.name = self._store(reply).metadata.name
         return reply
 
     def patch(self, name: str, body: Manifest) -> bytes:
         """A merge patch. What was admitted is what gets stored, however the object changes meanwhile."""
-        patch = self._own_parts(body, name)
+        patch = own_parts(self.kind, self.namespace, body, name)
         expected_version = (body.get("metadata") or {}).get("resourceVersion")
         for _ in range(_PATCH_ATTEMPTS):
-            current = self._get(name)
+            current = gateway().get(self.kind, self.namespace, name)
             old = readable(current)
             version = old["metadata"]["resourceVersion"]
             if expected_version and str(expected_version) != version:
@@ -104,59 +86,26 @@ class WriteThrough:
             return await self._send(cluster, now, change, attempts - 1)
 
     def delete(self, name: str, check: Callable[[Any], None]) -> None:
-        current = self._get(name)
+        current = gateway().get(self.kind, self.namespace, name)
         object = convert(readable(current), self.kind.type)
         check(object)
         with audited(self.username, "delete", self.kind.name, self.namespace, name, readable(current)):
             deletion = Delete(self.kind, self.namespace, name, uid=object.metadata.uid)
-            gateway().wait_for(gateway().cluster.apply(deletion))
+            gateway().apply(deletion)
             self._store(current, deleted=True)
-
-    def _get(self, name: str) -> bytes:
-        return gateway().wait_for(gateway().cluster.get(self.kind, self.namespace, name))
 
     def _store(self, reply: bytes, *, deleted: bool = False) -> Any:
         object = msgspec.json.decode(reply, type=self.kind.type)
-        try:
-            if not deleted:
-                self.model.store([Update(object, None, False, reply)])
-            elif not object.metadata.finalizers:  # Else it lingers, and the projector sees it go.
-                self.model.mark_deleted([object.metadata.uid])
-        except (DatabaseError, InterfaceError) as error:
-            # The cluster has the change, which is what the caller asked for. The projector catches up.
-            logger.warning("Cannot store %s: %s", "/".join(object.metadata.key), error)
+        if not deleted:
+            afterwards(lambda: self.model.store([Update(object, None, False, reply)]))
+        elif not object.metadata.finalizers:  # Else it lingers, and the projector sees it go.
+            afterwards(lambda: self.model.mark_deleted([object.metadata.uid]))
         if isinstance(object, AnyQueue):
             gateway().wait_for(gateway().queue_seen(object, deleted=deleted))
         hints.publish(self.model.topic, [self.namespace])
         return object
 
-    def _own_parts(self, body: Manifest, name: str = "") -> Manifest:
-        metadata = body.get("metadata") or {}
-        if not isinstance(metadata, dict):
-            refuse([FieldError("metadata", "must be an object")])
-        identity = [
-            ("apiVersion", body.get("apiVersion"), self.kind.api_version),
-            ("kind", body.get("kind"), self.kind.name),
-            ("metadata.namespace", metadata.get("namespace"), self.namespace),
-            ("metadata.name", metadata.get("name"), name),
-        ]
-        refuse(
-            FieldError(field, f"must be {expected} at this address")
-            for field, given, expected in identity
-            if given and expected and str(given) != expected
-        )
-        known = ("apiVersion", "kind", "metadata", "spec", *_READ_ONLY)
-        refuse(FieldError(str(key)[:100], "unknown field") for key in body if key not in known)
-        kept = _EDITABLE_METADATA if name else _METADATA
-        parts: Manifest = {"metadata": {key: metadata[key] for key in kept if key in metadata}}
-        return parts | ({"spec": body["spec"]} if "spec" in body else {})
-
 
 def _judged(manifest: Manifest) -> object:
     """What admission has seen of an object, leaving out the counts in its status."""
     return manifest["metadata"]["uid"], editable(manifest), manifest.get("status", {}).get("state")
-
-
-def editable(manifest: Manifest) -> Manifest:
-    metadata = {key: manifest["metadata"].get(key) or {} for key in _EDITABLE_METADATA}
-    return {"metadata": metadata, "spec": manifest.get("spec", {})}

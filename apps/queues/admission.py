@@ -6,11 +6,11 @@ from functools import cached_property
 
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
-from apps.queues.grants import require_grant, require_modesty
 from apps.queues.policy_store import PolicyStore
 from apps.tenants.access import Access
 from apps.tenants.models import Role
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
+from volcano_core.admission.grants import check_modesty, check_queue
 from volcano_core.admission.queue_plans import typed_queue
 from volcano_core.admission.queues import admit_queue
 from volcano_core.objects.gitops import git_owner
@@ -33,7 +33,7 @@ class QueueRules:
         namespace = manifest["metadata"].get("namespace", "") if manifest["kind"] == "NamespaceQueue" else ""
         seat = self._access.require(Role.MANAGER, namespace)
         if seat and (old is None or manifest.get("spec") != old.get("spec")):
-            require_grant(seat, namespace, _parent(manifest, namespace), "spec.parent", queues)
+            check_queue(seat.grant, namespace, _parent(manifest, namespace), queues, "spec.parent")
         if namespace and not self._features.namespace_queues:
             refuse([FieldError("kind", "this cluster has no NamespaceQueues")])
         policies = self._policies if _names_policy(manifest) and self._features.policies else None
@@ -48,7 +48,7 @@ class QueueRules:
             if field not in tolerated
         )
         if seat:
-            require_modesty(seat, queue, before, queues)
+            check_modesty(seat.grant, queue, before, queues)
             if git_owner(admitted) and not (old and git_owner(old)):  # It would lock out the administrators.
                 raise Refused(403, "metadata.labels", "only Argo CD and Flux may mark a queue as theirs")
         return admitted
@@ -60,7 +60,7 @@ class QueueRules:
     @cached_property
     def _policies(self) -> set[str]:
         """A scheduler in another process may have files of its own, and may not have seen a new key yet."""
-        report = gateway().wait_for(gateway().insight.report())
+        report = gateway().report()
         return {*PolicyStore().names, *(report.policies if report else ())}
 
 

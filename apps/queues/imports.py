@@ -8,10 +8,10 @@ import msgspec
 from django.db import DatabaseError, InterfaceError
 from rest_framework.exceptions import APIException
 
-from apps.common.errors import Refused, kept_in_git
+from apps.common.errors import Refused, as_reply, kept_in_git
 from apps.common.gateway import gateway
-from apps.manifests.bulk import as_reply
-from apps.manifests.write_through import WriteThrough, editable
+from apps.manifests.bodies import editable
+from apps.manifests.write_through import WriteThrough
 from apps.queues.admission import QueueRules
 from apps.queues.models import Queue
 from apps.queues.stored import id_of, stored_queues

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
 from apps.common.read_model import MirroredObject, column_text
+from apps.tenants.access import Access
 from apps.tenants.models import Seat
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
@@ -85,3 +86,7 @@ def subtrees(keys: Sequence[str]) -> RawSQL | list[str]:
         "WHERE child.deleted_at IS NULL) SELECT key FROM tree",
         list(keys),
     )
+
+
+def visible_ids(access: Access) -> set[str]:
+    return set(access.restrict(Queue.live()).values_list("key", flat=True))

@@ -7,8 +7,7 @@ import msgspec
 from django.db.models import Q
 
 from apps.common.gateway import gateway
-from apps.queues.grants import visible_ids
-from apps.queues.models import Queue
+from apps.queues.models import Queue, visible_ids
 from apps.queues.policy_store import PolicyStore
 from apps.tenants.access import Access
 from apps.tenants.models import OwnedNamespace, Role
@@ -41,12 +40,13 @@ def outlines(access: Access) -> list[QueueOutline]:
     owners = _git_owners()
     named = features.policies and any(map(policy_name, tree.queues.values()))
     policies = PolicyStore().names if named else ()
-    attaching = _Attaching(access, tree)
+    attaching, managed = _Attaching(access, tree), access.namespaces(Role.MANAGER)
     found = []
     for id in sorted(visible & tree.queues.keys()):
         queue = tree.queues[id]
         namespaces = attaching.under(queue) if features.namespace_queues else []
-        actions = _actions(queue, access, in_git=id in owners)
+        manages = access.admin or queue.metadata.namespace in managed
+        actions = _actions(queue, manages=manages, in_git=id in owners)
         source = _policy_source(queue, tree, policies)
         policy = policy_name(source) if source else GLOBAL_POLICY
         shown = source.id if source and source.id in visible else None
@@ -63,11 +63,7 @@ def _git_owners() -> dict[str, GitOwner]:
     }
 
 
-def _actions(queue: AnyQueue, access: Access, *, in_git: bool) -> list[Action]:
-    manages = access.admin or any(
-        seat.role.includes(Role.MANAGER) and queue.metadata.namespace in seat.namespaces
-        for seat in access.seats
-    )
+def _actions(queue: AnyQueue, *, manages: bool, in_git: bool) -> list[Action]:
     cluster_wide, movable = isinstance(queue, queues.Queue), queue.id != ROOT_QUEUE
     offered: dict[Action, bool] = {
         "edit": True,

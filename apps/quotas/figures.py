@@ -10,7 +10,7 @@ from msgspec import structs
 
 from apps.common.gateway import gateway
 from apps.jobs.models import Job
-from apps.queues.grants import visible_ids
+from apps.queues.models import visible_ids
 from apps.quotas.stated import QueueQuota, stated_quotas
 from apps.tenants.access import Access
 from volcano_core.objects.insight import Message, NamespaceFigures, Report, UnreachableService
@@ -43,9 +43,8 @@ def visible_queues(access: Access) -> set[str] | None:
 class Figures:
     """One moment's figures, which many users can be shown at the cost of one reading."""
 
-    def __init__(self, report: Report | None, *, sandbox: bool) -> None:
+    def __init__(self, report: Report | None) -> None:
         self._report = report
-        self._sandbox = sandbox
 
     def quotas(self, visible: set[str] | None) -> list[QueueQuota]:
         if visible is None:
@@ -65,7 +64,7 @@ class Figures:
         tops = [row for row in quotas if row.parent not in ids]
         report = self._report if access.admin else None
         return Overview(
-            mode="sandbox" if self._sandbox else "cluster",
+            mode="sandbox" if gateway().sandbox else "cluster",
             scheduler=self._report is not None,
             features=self._features,
             nodes=report.nodes if report else None,
@@ -127,8 +126,7 @@ class Figures:
 
 
 def _seen(access: Access, namespaces: Collection[str]) -> list[str]:
-    own = {name for seat in access.seats for name in seat.namespaces if name in namespaces}
-    return sorted(namespaces if access.admin else own)
+    return sorted(namespaces if access.admin else (n for n in access.namespaces() if n in namespaces))
 
 
 def _with_jobs_counted(rows: dict[str, QueueQuota]) -> dict[str, QueueQuota]:

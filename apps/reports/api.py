@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
-from apps.common.formats import options_of
+from apps.common.formats import FOR_EXCEL, download, options_of
 from apps.common.gateway import gateway
 from apps.queues.models import Queue, subtrees
 from apps.reports import history, periods, usage
@@ -83,8 +83,6 @@ def _marked(figures: Figures) -> Figures:
 
 @extend_schema(tags=["reports"])
 class ReportViewSet(RestrictedViewSet):
-    pagination_class = None
-
     @extend_schema(parameters=[_UsageQuery], responses={200: schema.one(usage.UsageReport)})
     def totals(self, request: Request) -> Response:
         """GPU-hours, CPU-hours and waits of each group, the heaviest first. Running work counts up to now."""
@@ -95,11 +93,8 @@ class ReportViewSet(RestrictedViewSet):
         """The same, for a spreadsheet."""
         query = self._read(_UsageQuery)
         name = f"usage-by-{query['groupBy']}-{query['start'].astimezone(query['timeZone']):%Y-%m-%d}.csv"
-        return HttpResponse(
-            usage.as_csv(self._usage(query), query["groupBy"]).encode("utf-8-sig"),  # As Excel needs it.
-            content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": f'attachment; filename="{gateway().file_name(name)}"'},
-        )
+        text = usage.as_csv(self._usage(query), query["groupBy"])
+        return download(gateway().file_name(name), FOR_EXCEL + text)
 
     @extend_schema(parameters=[_TrendQuery], responses={200: schema.one(usage.UsageTrend)})
     def trend(self, request: Request) -> Response:

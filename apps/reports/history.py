@@ -83,7 +83,7 @@ _decode = msgspec.msgpack.Decoder(Sample).decode
 async def keep_sampling(insight: Insight) -> None:
     while True:
         try:
-            figures = Figures(await insight.report(), sandbox=False)
+            figures = Figures(await insight.report())
             await off_loop(sample)(figures, int(time.time()))
         except (DatabaseError, InterfaceError) as error:
             logger.warning("Cannot sample the queues: %s", error)

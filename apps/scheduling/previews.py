@@ -7,7 +7,7 @@ from rest_framework.exceptions import NotFound
 
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
-from apps.queues.grants import visible_ids
+from apps.queues.models import visible_ids
 from apps.scheduling.privacy import without_foreign_queues
 from apps.tenants.access import Access
 from volcano_core.objects.insight import Explanation, Message
@@ -65,7 +65,7 @@ def forecasts(access: Access, jobs: Sequence[Job]) -> list[Forecast | None]:
 
 
 def _ask(access: Access, proposal: Proposal) -> Effect | None:
-    return gateway().wait_for(gateway().insight.ask(WhatIf(replace(proposal, asker=access.username))))
+    return gateway().ask(WhatIf(replace(proposal, asker=access.username)))
 
 
 def _own(access: Access, jobs: list[MovedJob]) -> MovedJobs:

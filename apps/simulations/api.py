@@ -21,7 +21,7 @@ from rest_framework.response import Response
 from apps.common import schema
 from apps.common.database import SharedLock
 from apps.common.errors import Refused
-from apps.common.formats import DocumentParser, options_of, whole_list
+from apps.common.formats import FOR_EXCEL, DocumentParser, download, options_of, whole_list
 from apps.common.gateway import gateway
 from apps.queues.policy_store import PolicyStore
 from apps.simulations import history, orders, present
@@ -118,9 +118,7 @@ class SimulationViewSet(AdminViewSet):
         period = convert(options_of(request, _Period), ReplayedPeriod)
         refuse(_too_many(period, "start"))
         jobs, _ = history.replayable(present.records(period), present.priorities(), timezone.now())
-        response = _download(gateway().file_name("jobs.csv"))
-        response.write(history.as_csv(jobs))
-        return response
+        return download(gateway().file_name("jobs.csv"), history.as_csv(jobs))
 
     @extend_schema(
         request=schema.body(schema.one(SimulationSettings)) | {"multipart/form-data": _FORM},
@@ -161,8 +159,7 @@ class SimulationViewSet(AdminViewSet):
         run = _outcome(self._run(id))
         if run.state != "done":
             raise Refused(409, "", f"the simulation has no results: it is {run.state}")
-        response, rows = _download(f"simulation-{run.id}.csv"), list(map(_figures, run.results))
-        response.write("\ufeff")  # As Excel needs it.
+        response, rows = download(f"simulation-{run.id}.csv", FOR_EXCEL), list(map(_figures, run.results))
         csv.writer(response).writerows([rows[0].keys(), *(row.values() for row in rows)])
         return response
 
@@ -290,8 +287,3 @@ def _figures(result: Result) -> dict[str, object]:
         "evictions": result.evictions,
         "makespan": round(result.makespan),
     }
-
-
-def _download(name: str) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)

@@ -26,7 +26,7 @@ def present(store: PolicyStore) -> Present:
     policies = {name: text.encode() for name, text in store.texts.items()}
     return Present(
         timezone.now(),
-        list(_schedulable(gateway().wait_for(gateway().on_demand.objects(NODE)))),
+        list(_schedulable(gateway().watched(NODE))),
         [as_queue(queue) for _, queue in sorted(gateway().queues.items())],
         priorities(),
         policies.pop(GLOBAL_POLICY),
@@ -36,7 +36,7 @@ def present(store: PolicyStore) -> Present:
 
 def priorities() -> dict[str, int]:
     """By class. A job that names none has the default's."""
-    found = gateway().wait_for(gateway().cluster.find(PRIORITY_CLASS))
+    found = gateway().find(PRIORITY_CLASS)
     classes = [msgspec.json.decode(each, type=PriorityClass) for each in found]
     default = min((each.value for each in classes if each.global_default), default=0)
     return {"": default} | {each.metadata.name: each.value for each in classes}

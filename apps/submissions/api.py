@@ -1,8 +1,5 @@
 """Batches, presets, and what a caller may choose."""
 
-from collections.abc import Mapping
-from typing import IO, Any
-
 import msgspec
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.exceptions import NotFound
@@ -10,8 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
-from apps.common.errors import Refused
-from apps.common.formats import CreateOptions, DocumentParser, is_dry_run, whole_list
+from apps.common.errors import Refused, as_reply
+from apps.common.formats import BytesParser, CreateOptions, body_of, is_dry_run, whole_list
 from apps.common.gateway import gateway
 from apps.jobs.admission import WRITERS
 from apps.jobs.api.jobs import JobManifest, JobViewSet, StoredJob
@@ -28,7 +25,6 @@ from apps.tenants.views import RestrictedViewSet
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import FieldError, convert
 from volcano_core.objects.insight import Message
-from volcano_core.objects.meta import Manifest
 
 
 class SubmissionResult(JobResult):
@@ -49,15 +45,8 @@ class NamespaceChoices(Message):
     priority_classes: list[str]  # Those granted to the namespace's tenant.
 
 
-class DocumentsParser(DocumentParser):
-    def parse(
-        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
-    ) -> Manifest:
-        return {"items": read_documents(stream.read())}
-
-
 class BatchViewSet(JobViewSet):
-    parser_classes = [DocumentsParser]
+    parser_classes = [BytesParser]
     change_parameters = {"batch": ("dryRun", "namespace")}
 
     @extend_schema(
@@ -71,7 +60,7 @@ class BatchViewSet(JobViewSet):
     )
     def batch(self, request: Request) -> Response:
         """Submits up to 1,000 jobs (a list, a `List` or several documents), with a result for each."""
-        dry_run, bodies = is_dry_run(request), dict(request.data).get("items")
+        dry_run, bodies = is_dry_run(request), read_documents(body_of(request))
         if not bodies:
             raise Refused(400, "", "the body holds no manifest; send Jobs as JSON or YAML")
         namespace, key = request.query_params.get("namespace", ""), request.headers.get(HEADER)
@@ -93,7 +82,7 @@ class BatchViewSet(JobViewSet):
 def _result(submission: Submission) -> SubmissionResult:
     where = submission.namespace, submission.name
     if submission.refusal:
-        status, error = bulk.as_reply(submission.refusal)
+        status, error = as_reply(submission.refusal)
         return SubmissionResult(*where, status, error.message, error.errors, "", False, [])
     uid = submission.job.metadata.uid
     return SubmissionResult(*where, 201, "", [], uid, submission.replayed, submission.warnings)

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from apps.common.errors import Refused
 from apps.common.gateway import gateway
 from apps.jobs.admission import WRITERS, Gate
 from apps.queues.models import Queue
 from apps.tenants.access import Access
+from volcano_core.admission.grants import NotGranted
 from volcano_core.admission.queues import check_submission
 from volcano_core.objects.kinds import NAMESPACE
 from volcano_core.objects.meta import Object
@@ -15,10 +15,8 @@ from volcano_core.objects.quantities import GPU_MODEL_PREFIX
 
 def namespaces_of(access: Access) -> list[str]:
     if not access.admin:
-        return sorted(
-            name for seat in access.seats if seat.role.includes(WRITERS) for name in seat.namespaces
-        )
-    found = gateway().wait_for(gateway().cluster.find(NAMESPACE))
+        return sorted(access.namespaces(WRITERS))
+    found = gateway().find(NAMESPACE)
     everything = (msgspec.json.decode(raw, type=Object).metadata for raw in found)
     return sorted(about.name for about in everything if not about.deletion_timestamp)
 
@@ -33,7 +31,7 @@ def queues_of(access: Access, namespace: str) -> list[str]:
         try:
             if home:
                 gate.require_grant(namespace, key)
-        except Refused:
+        except NotGranted:
             continue
         if not check_submission(reference, namespace, gate.family(key)):
             usable.append(reference)
@@ -41,6 +39,6 @@ def queues_of(access: Access, namespace: str) -> list[str]:
 
 
 def gpu_models() -> list[str]:
-    report = gateway().wait_for(gateway().insight.report())
+    report = gateway().report()
     names = report.capacity if report else {}
     return sorted(name.removeprefix(GPU_MODEL_PREFIX) for name in names if name.startswith(GPU_MODEL_PREFIX))

@@ -9,16 +9,18 @@ from functools import partial
 import msgspec
 
 from apps.common import hints
+from apps.common.database import afterwards
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
 from apps.jobs import backlog
 from apps.jobs.admission import WRITERS, Gate
 from apps.jobs.models import Job
 from apps.manifests import bulk
-from apps.manifests.write_through import WriteThrough
+from apps.manifests.bodies import new_manifest
 from apps.submissions.models import Receipt
 from apps.submissions.receipts import generated_name, names_made, new_token, note_made, receipt_for
 from apps.tenants.access import Access
+from apps.tenants.audit import audit_entry
 from volcano_core.admission.errors import FieldError
 from volcano_core.admission.job_warnings import setting_warnings
 from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
@@ -127,8 +129,7 @@ def _admit(
         name = generated_name(prefix, submission.mark, 0)
     submission.permitted = is_dns_subdomain(name)
 
-    writer = WriteThrough(gate.access.username, JOB, Job, namespace, partial(gate.admit, namespace))
-    admitted = writer.admitted(body)
+    admitted = gate.admit(namespace, new_manifest(JOB, namespace, body))
     annotations = admitted["metadata"].setdefault("annotations", {})
     annotations.pop(SUBMISSION, None)  # That of an exported manifest is another request's.
     if marked:
@@ -228,7 +229,7 @@ def _create(username: str, submissions: Sequence[Submission], *, dry_run: bool) 
     for each in submissions:
         name = generated_name(each.prefix, each.mark, each.attempt) if each.prefix else each.name
         manifest = each.admitted | {"metadata": each.admitted["metadata"] | {"name": name}}
-        entry = bulk.audit_entry(username, "create", JOB, (each.namespace, name), after=manifest)
+        entry = audit_entry(username, "create", JOB.name, each.namespace, name, after=manifest)
         changes.append((Create(JOB, manifest, dry_run), entry))
     if dry_run:
         return gateway().wait_for_each([partial(gateway().cluster.apply, write) for write, _ in changes])
@@ -239,8 +240,8 @@ def _record(submissions: Sequence[Submission], receipt: Receipt | None) -> None:
     made = [each for each in submissions if each.document]
     if not made:
         return
-    bulk.afterwards(partial(Job.store, [Update(each.job, None, False, each.document) for each in made]))
+    afterwards(partial(Job.store, [Update(each.job, None, False, each.document) for each in made]))
     if receipt:
         names = {each.position: each.made_as for each in submissions if each.made_as}
-        bulk.afterwards(partial(note_made, receipt, names))
+        afterwards(partial(note_made, receipt, names))
     hints.publish(Job.topic, {each.namespace for each in made})

@@ -68,6 +68,10 @@ class Access:
                 reached |= rows.model.reached_from(seat)
         return rows.filter(reached)
 
+    def namespaces(self, role: Role = Role.VIEWER) -> set[str]:
+        """Those in which a seat gives at least `role`. An administrator has no seats."""
+        return {name for seat in self.seats if seat.role.includes(role) for name in seat.owned_since}
+
     def sees(self, namespace: str) -> bool:
         return self.admin or any(namespace in seat.owned_since for seat in self.seats)
 

@@ -1,17 +1,14 @@
 """Who changed what."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import msgspec
-from django.db import DatabaseError, InterfaceError
 
+from apps.common.database import afterwards
 from apps.tenants.models import AuditEntry
 from apps.tenants.redaction import redacted, redacted_text
 from volcano_core.cluster.port import ClusterError
-
-logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -25,30 +22,44 @@ def audited(
     after: object = None,
 ) -> Iterator[AuditEntry]:
     """Stores the entry before the change, so that none goes unrecorded, and completes it after."""
-    entry = AuditEntry.objects.create(
+    entry = audit_entry(username, action, kind, namespace, name, before, after)
+    entry.save()
+    try:
+        yield entry
+        entry.outcome = AuditEntry.Outcome.DONE
+    except Exception as error:
+        note_failure(entry, error)
+        raise
+    finally:
+        afterwards(lambda: entry.save(update_fields=["name", "outcome", "error"]))
+
+
+def audit_entry(
+    username: str,
+    action: str,
+    kind: str,
+    namespace: str,
+    name: str,
+    before: object = None,
+    after: object = None,
+) -> AuditEntry:
+    """Not stored yet."""
+    return AuditEntry(
         username=username,
         action=action,
         kind=kind,
         namespace=namespace,
         name=name,
-        before=recorded(before),
-        after=recorded(after),
+        before=_recorded(before),
+        after=_recorded(after),
     )
-    try:
-        yield entry
-        entry.outcome = AuditEntry.Outcome.DONE
-    except Exception as error:
-        entry.error = redacted_text(str(error).replace("\0", ""))
-        if not (isinstance(error, ClusterError) and error.transient):
-            entry.outcome = AuditEntry.Outcome.REFUSED
-        raise
-    finally:
-        try:
-            entry.save(update_fields=["name", "outcome", "error"])
-        except (DatabaseError, InterfaceError) as error:
-            logger.warning("Audit entry %s stays incomplete: %s", entry.pk, error)
 
 
-def recorded(state: object) -> str:
-    """The only form in which an entry's `before` and `after` may be stored."""
+def note_failure(entry: AuditEntry, error: Exception) -> None:
+    entry.error = redacted_text(str(error).replace("\0", ""))
+    if not (isinstance(error, ClusterError) and error.transient):  # Else the change may have been made.
+        entry.outcome = AuditEntry.Outcome.REFUSED
+
+
+def _recorded(state: object) -> str:
     return msgspec.json.encode(redacted(msgspec.json.decode(msgspec.json.encode(state)))).decode()

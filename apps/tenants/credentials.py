@@ -1,4 +1,4 @@
-"""Who is at the other end of a socket. It is asked again and again, so that revoking closes the socket."""
+"""Who is at the other end of a socket or a stream. It is asked again and again, so that revoking ends it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,8 +21,7 @@ class Credentials:
     session: str = ""
 
     @classmethod
-    def of(cls, scope: Mapping[str, Any]) -> Self:
-        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    def of(cls, headers: Mapping[str, str]) -> Self:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return cls(token=token.strip().encode())

@@ -64,3 +64,10 @@ class AdminViewSet(RestrictedViewSet):
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
         self.access.require_admin()
+
+
+class AdminWritesViewSet(RestrictedViewSet):
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if request.method not in ("GET", "HEAD"):
+            self.access.require_admin()

@@ -11,7 +11,7 @@ from apps.reports.runs import FINISHED, owning_job
 from apps.topology.maps import Holder, Occupancy, Tree, occupancy, tree_of
 from volcano_core.objects.fabric import NodeLabels
 from volcano_core.objects.hypernodes import HyperNode
-from volcano_core.objects.kinds import HYPER_NODE, NODE, POD, POD_GROUP, Kind
+from volcano_core.objects.kinds import HYPER_NODE, NODE, POD, POD_GROUP
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import Key
 from volcano_core.objects.names import GROUP_NAME
@@ -20,7 +20,6 @@ from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.queues import queue_id
 from volcano_core.objects.requests import pod_requests
-from volcano_core.runtime.watches import T
 
 _REUSE_PER_SECOND_OF_WORK = 10  # A scheduler in the same process shares the interpreter.
 
@@ -34,12 +33,9 @@ class Surveyor:
         self._fresh_until = 0.0
         self._known: dict[str, tuple[Holder, int]] = {}  # By the pod's UID: neither can change.
 
-    def objects(self, kind: Kind[T]) -> list[T]:
-        return self._source.wait_for(self._source.on_demand.objects(kind))
-
     def tree(self, nodes: Sequence[Node]) -> Tree:
         """Built again only when a HyperNode or a node's labels have changed."""
-        hypernodes, labels, built = self.objects(HYPER_NODE), labels_of(nodes), self._built
+        hypernodes, labels, built = self._source.watched(HYPER_NODE), labels_of(nodes), self._built
         if built is None or built[:2] != (hypernodes, labels):
             built = self._built = hypernodes, labels, tree_of(hypernodes, labels)
         return built[2]
@@ -48,15 +44,15 @@ class Surveyor:
         """Viewers share one, for longer the more it cost."""
         with self._surveying:
             if self._last is None or time.monotonic() >= self._fresh_until:
-                started, nodes = time.thread_time(), self.objects(NODE)
+                started, nodes = time.thread_time(), self._source.watched(NODE)
                 self._last = self.tree(nodes), occupancy(nodes, self._held(), self._source.gpu_model_label)
                 cost = time.thread_time() - started
                 self._fresh_until = time.monotonic() + cost * _REUSE_PER_SECOND_OF_WORK
             return self._last
 
     def _held(self) -> dict[str, dict[Holder, int]]:
-        pods = self.objects(POD)
-        groups = {group.metadata.key: group for group in self.objects(POD_GROUP)}
+        pods = self._source.watched(POD)
+        groups = {group.metadata.key: group for group in self._source.watched(POD_GROUP)}
         held: dict[str, dict[Holder, int]] = defaultdict(dict)
         known = {}
         for pod in pods:

@@ -169,7 +169,7 @@ def test_a_bad_parameter_is_refused_by_name(world):
 
 def test_thinning_keeps_a_queues_means_and_an_unchanged_queue_costs_nothing(teams, clock):
     for minute in range(0, 240, 5):
-        history.sample(Figures(report(used=minute % 15), sandbox=True), MARCH + 60 * minute)
+        history.sample(Figures(report(used=minute % 15)), MARCH + 60 * minute)
 
     def points(caller=teams["vision-viewer"]):
         reply = ask(caller, "queue-history", MARCH, MARCH + 4 * HOUR, queue="training")

@@ -1,5 +1,6 @@
 """Commands in bulk, scaling and cloning."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -8,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
+from apps.common.errors import as_reply
 from apps.common.formats import whole_list
 from apps.common.read_model import readable
-from apps.jobs.admission import admit_job_of
 from apps.jobs.api.jobs import UID, JobManifest, JobViewSet, StoredJob
 from apps.jobs.commands import JobReference, JobResult, Verb, command_jobs
 from apps.jobs.revisions import cloned, scaled
@@ -46,21 +47,20 @@ class JobCommandViewSet(JobViewSet):
             if refusal is None:
                 results.append(JobResult(job.namespace, job.name, accepted, "", []))
             else:
-                status, error = bulk.as_reply(refusal)
+                status, error = as_reply(refusal)
                 results.append(JobResult(job.namespace, job.name, status, error.message, error.errors))
         return whole_list(results)
 
     @extend_schema(request=schema.body(schema.one(Scale)), responses={200: schema.one(StoredJob)})
     def scale(self, request: Request, name: str, **path: str) -> Response:
         """Sets one task's replicas, and keeps `minAvailable` valid. The highest indexes go first."""
-        writer = self.writer()
-        self._wanted = convert(dict(request.data), Scale)
-        return Response(self.present([(writer.patch(name, {}), None)])[0])
+        writer, wanted = self.writer(), convert(dict(request.data), Scale)
 
-    def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
-        """Called for each attempt, so the new size is worked out from the very job that is patched."""
-        resized = scaled(manifest, self._wanted.task, self._wanted.replicas)
-        return admit_job_of(self.access, self.namespace, resized, old)
+        def admit_resized(manifest: Manifest, old: Manifest | None) -> Manifest:
+            """Called for each attempt, so the new size is worked out from the very job that is patched."""
+            return self.admit(scaled(manifest, wanted.task, wanted.replicas), old)
+
+        return Response(self.present_one(replace(writer, admit=admit_resized).patch(name, {})))
 
     @extend_schema(parameters=[UID], responses={200: schema.one(JobManifest)})
     def clone(self, request: Request, **path: str) -> Response:

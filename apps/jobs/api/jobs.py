@@ -14,7 +14,7 @@ from apps.common.formats import is_dry_run, options_of, whole_list
 from apps.common.gateway import gateway
 from apps.common.read_model import readable
 from apps.jobs import diagnosis
-from apps.jobs.admission import WRITERS, admit_job_of
+from apps.jobs.admission import WRITERS, Gate
 from apps.jobs.commands import command_job
 from apps.jobs.highlights import Highlights, highlights_of
 from apps.jobs.history import JobHistory, history_of
@@ -23,7 +23,7 @@ from apps.jobs.logs import LogQuery, log_response
 from apps.jobs.models import Job
 from apps.jobs.pods import JobPod, describe_pod, pods_of
 from apps.jobs.summaries import JobSummary, summarize
-from apps.manifests.views import ManifestViewSet, describe
+from apps.manifests.views import Envelope, ManifestViewSet, describe
 from apps.scheduling.previews import forecasts
 from apps.submissions.receipts import IDEMPOTENCY_KEY
 from apps.submissions.services import submit
@@ -32,17 +32,14 @@ from volcano_core.admission.errors import FieldError
 from volcano_core.objects import jobs
 from volcano_core.objects.insight import Explanation
 from volcano_core.objects.kinds import JOB
-from volcano_core.objects.meta import Manifest, ObjectMeta, Wire
+from volcano_core.objects.meta import Manifest
 from volcano_core.objects.previews import Forecast
 
 UID = OpenApiParameter("uid", description="Picks an earlier job of the same name instead of the latest.")
 _command = extend_schema(request=None, responses={202: None})
 
 
-class JobManifest(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class JobManifest(Envelope):
     spec: jobs.JobSpec
 
 
@@ -65,7 +62,7 @@ class JobViewSet(ManifestViewSet):
     filterset_class = JobFilter
 
     def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
-        return admit_job_of(self.access, self.namespace, manifest, old)
+        return Gate(self.access).admit(self.namespace, manifest, old)
 
     def create(self, request: Request, **path: str) -> Response:
         self.access.require(WRITERS, self.namespace)
@@ -73,7 +70,7 @@ class JobViewSet(ManifestViewSet):
         [made] = submit(self.access, [dict(request.data)], self.namespace, key=key, dry_run=dry_run)
         if made.refusal:
             raise made.refusal
-        [job] = self.present([(made.document, made.deleted_at)])
+        job = self.present_one(made.document, made.deleted_at)
         if warnings := made.warnings:
             job["warnings"] = warnings
         if dry_run:
@@ -101,7 +98,7 @@ class JobViewSet(ManifestViewSet):
     def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> builtins.list[Manifest]:
         decoded = [msgspec.json.decode(document, type=jobs.Job) for document, _ in documents]
         tenants = self._tenants({job.metadata.namespace for job in decoded})
-        writable = {n for seat in self.access.seats if seat.role.includes(WRITERS) for n in seat.namespaces}
+        writable = self.access.namespaces(WRITERS)
         manifests = []
         for job, (document, deleted_at) in zip(decoded, documents, strict=True):
             namespace = job.metadata.namespace

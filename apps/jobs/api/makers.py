@@ -1,6 +1,3 @@
-from collections.abc import Sequence
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,21 +5,17 @@ from rest_framework.response import Response
 from apps.common import schema
 from apps.common.formats import whole_list
 from apps.common.gateway import gateway
-from apps.common.read_model import readable
 from apps.jobs import diagnosis
 from apps.jobs.admission import WRITERS
 from apps.jobs.maker_admission import admit_cron_job_of, admit_flow_of, admit_template_of
 from apps.jobs.models import JobMaker
-from apps.manifests.views import ManifestViewSet, describe
+from apps.manifests.views import Envelope, ManifestViewSet, describe
 from volcano_core.objects import cron_jobs, flows, jobs
 from volcano_core.objects.kinds import CRON_JOB, JOB_FLOW, JOB_TEMPLATE
-from volcano_core.objects.meta import Manifest, ObjectMeta, Wire
+from volcano_core.objects.meta import Manifest
 
 
-class CronJobManifest(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class CronJobManifest(Envelope):
     spec: cron_jobs.CronJobSpec
 
 
@@ -30,10 +23,7 @@ class StoredCronJob(CronJobManifest):
     status: cron_jobs.CronJobStatus
 
 
-class JobTemplateManifest(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class JobTemplateManifest(Envelope):
     spec: jobs.JobSpec
 
 
@@ -41,10 +31,7 @@ class StoredJobTemplate(JobTemplateManifest):
     status: flows.JobTemplateStatus
 
 
-class JobFlowManifest(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class JobFlowManifest(Envelope):
     spec: flows.JobFlowSpec
 
 
@@ -55,9 +42,6 @@ class StoredJobFlow(JobFlowManifest):
 class _MakerViewSet(ManifestViewSet):
     model = JobMaker
     writers = WRITERS
-
-    def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> list[Manifest]:
-        return [readable(document) for document, _ in documents]
 
     @extend_schema(responses={200: schema.page(diagnosis.JobEvent)})
     def events(self, request: Request, **path: str) -> Response:

@@ -11,18 +11,16 @@ from apps.common import schema
 from apps.common.formats import Pagination, options_of
 from apps.common.gateway import gateway
 from apps.common.read_model import readable
+from apps.manifests.views import Envelope
 from apps.tenants.models import Role
 from apps.tenants.views import RestrictedViewSet
 from volcano_core.cluster.port import Scope
 from volcano_core.objects.kinds import POD_GROUP
-from volcano_core.objects.meta import Object, ObjectMeta, Wire
+from volcano_core.objects.meta import Object
 from volcano_core.objects.podgroups import PodGroupSpec, PodGroupStatus
 
 
-class StoredPodGroup(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class StoredPodGroup(Envelope):
     spec: PodGroupSpec
     status: PodGroupStatus
 
@@ -43,7 +41,7 @@ class PodGroupViewSet(RestrictedViewSet):
         self.access.require(Role.VIEWER, namespace)
         options = options_of(request, _PageOptions)
         limit = min(options["limit"], Pagination.max_page_size)
-        found = gateway().wait_for(gateway().cluster.find(POD_GROUP, Scope(namespace)))
+        found = gateway().find(POD_GROUP, Scope(namespace))
         groups = {msgspec.json.decode(raw, type=Object).metadata.name: raw for raw in found}
         names = sorted(name for name in groups if name > options.get("cursor", ""))
         more = len(names) > limit
@@ -55,4 +53,4 @@ class PodGroupViewSet(RestrictedViewSet):
     @extend_schema(responses={200: schema.one(StoredPodGroup)})
     def retrieve(self, request: Request, namespace: str, name: str) -> Response:
         self.access.require(Role.VIEWER, namespace)
-        return Response(readable(gateway().wait_for(gateway().cluster.get(POD_GROUP, namespace, name))))
+        return Response(readable(gateway().get(POD_GROUP, namespace, name)))

@@ -66,8 +66,6 @@ class NotificationSubscription(Message):
 class SubscriptionViewSet(RestrictedViewSet):
     """The caller's own subscriptions."""
 
-    pagination_class = None
-
     def _own(self) -> QuerySet[Any]:
         rows = Subscription.objects.filter(user=self.request.user.pk).annotate(waiting=Count("notices"))
         return rows.select_related("tenant", "outbox__target").order_by("id")

@@ -17,7 +17,7 @@ from apps.notifications import transports
 from apps.notifications.models import UNREADABLE, Outbox, Target
 from apps.tenants.audit import audited
 from apps.tenants.models import Tenant
-from apps.tenants.views import RestrictedViewSet
+from apps.tenants.views import AdminWritesViewSet
 from volcano_core.admission.errors import convert
 from volcano_core.objects.insight import Message
 from volcano_core.objects.meta import DnsLabel
@@ -46,17 +46,11 @@ class NotificationTarget(Message):
 
 
 @extend_schema(tags=["notifications"])
-class TargetViewSet(RestrictedViewSet):
+class TargetViewSet(AdminWritesViewSet):
     """Where notifications may go besides e-mail. Members see those of their tenants."""
 
     queryset = Target.objects.prefetch_related("tenants")
     lookup_field = "name"
-    pagination_class = None
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        if request.method not in ("GET", "HEAD"):
-            self.access.require_admin()
 
     @extend_schema(responses={200: schema.page(NotificationTarget)})
     def targets(self, request: Request) -> Response:

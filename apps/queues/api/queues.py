@@ -8,9 +8,8 @@ from rest_framework.response import Response
 
 from apps.common.errors import kept_in_git
 from apps.common.gateway import gateway
-from apps.common.read_model import readable
 from apps.manifests.commands import send_command
-from apps.manifests.views import ManifestViewSet, describe
+from apps.manifests.views import Envelope, ManifestViewSet, describe
 from apps.manifests.write_through import WriteThrough
 from apps.queues.admission import QueueRules
 from apps.queues.models import Queue
@@ -21,15 +20,12 @@ from volcano_core.admission.queues import admit_queue_deletion
 from volcano_core.objects import queues
 from volcano_core.objects.gitops import git_owner
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE
-from volcano_core.objects.meta import Manifest, ObjectMeta, Wire
+from volcano_core.objects.meta import Manifest, ObjectMeta
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-class QueueManifest(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class QueueManifest(Envelope):
     spec: queues.QueueSpec
 
 
@@ -37,10 +33,7 @@ class StoredQueue(QueueManifest):
     status: queues.QueueStatus
 
 
-class NamespaceQueueManifest(Wire):
-    api_version: str
-    kind: str
-    metadata: ObjectMeta
+class NamespaceQueueManifest(Envelope):
     spec: queues.NamespaceQueueSpec
 
 
@@ -69,9 +62,6 @@ class _AnyQueueViewSet(ManifestViewSet):
 
     def admit_deletion(self, object: queues.AnyQueue) -> None:
         admit_queue_deletion(object, queues=gateway().queues)
-
-    def present(self, documents: Sequence[tuple[str | bytes, Any]]) -> list[Manifest]:
-        return [readable(document) for document, _ in documents]
 
 
 @describe(QueueManifest, StoredQueue, "queues")

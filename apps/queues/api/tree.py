@@ -8,11 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
-from apps.common.formats import BytesParser, body_of, options_of, whole_list
+from apps.common.formats import BytesParser, body_of, download, options_of, whole_list
 from apps.common.gateway import gateway
 from apps.common.schema import TEXT
-from apps.queues.grants import visible_ids
 from apps.queues.imports import MAX_QUEUES, Import, QueueImport
+from apps.queues.models import visible_ids
 from apps.queues.outline import QueueOutline, outlines
 from apps.queues.stored import stored_queues
 from apps.tenants.views import RestrictedViewSet
@@ -40,7 +40,6 @@ class _RoomOptions(serializers.Serializer[None]):
 
 @extend_schema(tags=["queues"])
 class TreeViewSet(RestrictedViewSet):
-    pagination_class = None
     parser_classes = [BytesParser]
     change_parameters = {"import_tree": ("dryRun", "ifUnchanged")}
 
@@ -70,11 +69,8 @@ class TreeViewSet(RestrictedViewSet):
 
         stored = stored_queues()
         own = [id for id in stored if self.access.sees(stored[id]["metadata"].get("namespace", ""))]
-        return HttpResponse(
-            as_yaml(with_defaults(stored[id]) for id in sorted(own, key=place)),
-            content_type="application/yaml; charset=utf-8",
-            headers={"Content-Disposition": 'attachment; filename="queues.yaml"'},
-        )
+        text = as_yaml(with_defaults(stored[id]) for id in sorted(own, key=place))
+        return download("queues.yaml", text, "application/yaml")
 
     @extend_schema(parameters=[_ImportOptions], request=TEXT, responses={200: schema.one(QueueImport)})
     def import_tree(self, request: Request) -> Response:

@@ -17,7 +17,7 @@ from apps.tenants.mirror import mirror_now
 from apps.tenants.models import Member, Role, Tenant
 from apps.tenants.services import save_tenant
 from apps.tenants.users import ensure_user
-from apps.tenants.views import RestrictedViewSet
+from apps.tenants.views import AdminWritesViewSet, RestrictedViewSet
 from volcano_core.admission.errors import FieldError, Invalid
 
 
@@ -36,17 +36,12 @@ class _Audited(mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyM
         return super().finalize_response(request, response, *args, **kwargs)
 
 
-class TenantViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, _Audited):
+class TenantViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, _Audited, AdminWritesViewSet):
     """Members read their own tenants; administrators change them."""
 
     queryset = Tenant.objects.prefetch_related("owned_namespaces")
     serializer_class = serializers.TenantSerializer
     lookup_field = "name"
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        if request.method not in ("GET", "HEAD"):
-            self.access.require_admin()
 
     def perform_create(self, serializer: Any) -> None:
         with self.change("create", serializer.validated_data["name"], None, self.request.data):

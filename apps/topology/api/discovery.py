@@ -18,7 +18,7 @@ from apps.common.gateway import gateway
 from apps.tenants.audit import audited
 from apps.tenants.views import AdminViewSet
 from apps.topology.settings_form import DiscoveryForm, form_errors, form_of, text_of
-from apps.topology.survey import labels_of, surveyor
+from apps.topology.survey import labels_of
 from volcano_core.admission.discovery import Discovery, LabelSource, read_discovery
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
 from volcano_core.controllers.discovery import from_labels, plan_discovery
@@ -84,8 +84,6 @@ _DRAFT = schema.body(schema.one(DiscoveryDraft))
 
 @extend_schema(tags=["topology"])
 class DiscoveryViewSet(AdminViewSet):
-    pagination_class = None
-
     @extend_schema(responses={200: schema.one(DiscoverySettings)})
     def retrieve(self, request: Request) -> Response:
         """How HyperNodes are discovered, and how that went."""
@@ -131,7 +129,7 @@ class DiscoveryViewSet(AdminViewSet):
     def labels(self, request: Request) -> Response:
         """The label keys that nodes have, with the numbers of nodes and of different values."""
         values: dict[str, list[str]] = defaultdict(list)
-        for node in surveyor().objects(NODE):
+        for node in gateway().watched(NODE):
             for key, value in node.metadata.labels.items():
                 values[key].append(value)
         return whole_list(NodeLabel(key, len(values[key]), len(set(values[key]))) for key in sorted(values))
@@ -158,7 +156,7 @@ def _settings(text: str | None, owner: GitOwner | None) -> DiscoverySettings:
 
 
 def _try_labels(source: LabelSource, preview: DiscoveryPreview) -> None:
-    nodes, existing = labels_of(surveyor().objects(NODE)), surveyor().objects(HYPER_NODE)
+    nodes, existing = labels_of(gateway().watched(NODE)), gateway().watched(HYPER_NODE)
     found = from_labels(source.networks, nodes, existing)
     plan = plan_discovery("label", found, existing)
     writes = Counter(type(write) for stage in plan.stages for write in stage)

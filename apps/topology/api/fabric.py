@@ -6,6 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common import schema
+from apps.common.formats import options_of
+from apps.common.gateway import gateway
 from apps.jobs.models import Job
 from apps.jobs.pods import pods_of
 from apps.manifests.views import ManifestViewSet
@@ -26,9 +28,8 @@ class FabricViewSet(AdminViewSet):
     @extend_schema(parameters=[_MapQuery], responses={200: schema.one(FabricMap)})
     def retrieve(self, request: Request) -> Response:
         """Every HyperNode and node, what holds their GPUs, and the largest gang that each can take."""
-        query = _MapQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        return Response(map_of(*surveyor().survey(), query.validated_data["podGpus"]))
+        pod_gpus = options_of(request, _MapQuery)["podGpus"]
+        return Response(map_of(*surveyor().survey(), pod_gpus))
 
 
 @extend_schema(tags=["topology"])
@@ -40,7 +41,7 @@ class PlacementViewSet(ManifestViewSet):
     def placement(self, request: Request, **path: str) -> Response:
         """The nodes of the job's pods, within their HyperNodes."""
         job = self.get_object()
-        if not surveyor().objects(HYPER_NODE):
+        if not gateway().watched(HYPER_NODE):
             return Response(Placement(None, [], []))
         nodes = [pod.spec.node_name for pod in pods_of(job) if pod.spec.node_name]
-        return Response(placement_of(surveyor().tree(surveyor().objects(NODE)), nodes))
+        return Response(placement_of(surveyor().tree(gateway().watched(NODE)), nodes))
