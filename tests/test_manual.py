@@ -51,3 +51,8 @@ def test_the_code_names_only_pages_that_exist():
         if not exists(ROOT / path, anchor)
     ]
     assert broken == []
+
+
+def test_the_manual_shows_the_built_in_configuration():
+    built_in = (ROOT / "volcano_core/engine/presets/default.conf").read_text()
+    assert f"```yaml\n{built_in}```" in (ROOT / "docs/configuration.md").read_text()
