@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import sys
 import urllib.request
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from volcano_core.objects.kinds import JOB, LEASE, NODE, POD
 from volcano_core.objects.writes import Create, Delete, Patch
 from volcano_web.commands.local_cluster_options import parse_local_cluster_options
 
-COMMAND = [sys.executable, "-m", "volcano_web", "local-cluster", "--nodes=2", "--gpus=1"]
+COMMAND = [sys.executable, "-m", "volcano_web", "local-cluster", "--nodes=2", "--gpus=1", "--start-seconds=3"]
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,7 @@ COMMAND = [sys.executable, "-m", "volcano_web", "local-cluster", "--nodes=2", "-
     [
         (["--nodes=1001"], "--nodes: must be a number from 0 to 1000"),
         (["--memory=lots"], "--memory: 'lots' is not a quantity"),
+        (["--start-seconds=-1"], "--start-seconds: must be a number from 0 to 300"),
         (["--gpu-model=A 100"], "--gpu-model: must be a label value"),
         (["--scheduler-configmap=nameless"], "--scheduler-configmap: must be NAMESPACE/NAME"),
         (["--bare", "--default-queue=other"], "--default-queue has no effect with --bare"),
@@ -86,6 +88,11 @@ async def exercise(cluster):
         await create_pod(cluster, "default", "for-kube-scheduler")
         for name in ("j-w-0", "j-w-1", "for-kube-scheduler"):
             await eventually(partial(pod_is, name, "Running"))
+        pod = await read(cluster, POD, "default", "j-w-0")
+        started = datetime.fromisoformat(
+            pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
+        )
+        assert started - datetime.fromisoformat(pod["metadata"]["creationTimestamp"]) >= timedelta(seconds=3)
         await cluster.apply(Delete(JOB, "default", "j"))
         await eventually(partial(pod_is, "j-w-0", None))
 

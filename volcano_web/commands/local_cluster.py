@@ -46,7 +46,7 @@ def run(options: LocalClusterOptions) -> int:
             if not options.bare:
                 checks.append(stack.enter_context(_product(plane, options.up_arguments)).check_running)
             stack.callback(_ignore_signals)
-            uvloop.run(_simulate(plane.kubeconfig, checks))
+            uvloop.run(_simulate(plane.kubeconfig, options.start_seconds, checks))
     except KeyboardInterrupt:
         pass
     except (ServerError, OSError) as error:
@@ -141,13 +141,13 @@ def _product(plane: ControlPlane, arguments: list[str]) -> Iterator[Server]:
         yield product
 
 
-async def _simulate(kubeconfig: Path, checks: Sequence[Callable[[], None]]) -> None:
+async def _simulate(kubeconfig: Path, start_seconds: int, checks: Sequence[Callable[[], None]]) -> None:
     """Serves the nodes until a signal arrives or a server ends."""
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     cluster = KubernetesCluster(kubeconfig)
-    nodes = asyncio.create_task(SimulatedNodes(cluster, heartbeats=True).run())
+    nodes = asyncio.create_task(SimulatedNodes(cluster, start_seconds=start_seconds, heartbeats=True).run())
     stopped = asyncio.create_task(stopping.wait())
     print(f"The cluster is ready; logs are in {kubeconfig.parent}. Its kubeconfig:", file=sys.stderr)
     print(kubeconfig, flush=True)

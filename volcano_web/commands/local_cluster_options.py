@@ -11,6 +11,7 @@ from volcano_web.process.options import parse_options
 
 _MAX_NODES = 1000
 _MAX_GPUS = 1024
+_MAX_START_SECONDS = 300
 # The options of `up` that are handed on, with how each value is read. The product runs in another folder.
 _HANDED_ON: dict[str, tuple[str, Callable[[str], object]]] = {
     "--scheduler-conf": ("FILE", lambda text: Path(text).absolute()),
@@ -32,6 +33,7 @@ class LocalClusterOptions:
     memory: str
     gpus: int
     gpu_model: str
+    start_seconds: int
     bare: bool
     up_arguments: list[str]
 
@@ -49,6 +51,8 @@ def parse_local_cluster_options(arguments: list[str]) -> LocalClusterOptions:
     add("--memory", type=amount_of(MEMORY), default="256Gi", metavar="AMOUNT", help="for each node" + default)
     add("--gpus", type=count_up_to(_MAX_GPUS), default=8, metavar="N", help="for each node" + default)
     add("--gpu-model", type=_label_value, default="A100", metavar="NAME", help="their label" + default)
+    seconds = count_up_to(_MAX_START_SECONDS)
+    add("--start-seconds", type=seconds, default=1, metavar="N", help="from bound to running" + default)
     add("--bare", action="store_true", help="Kubernetes and the CRDs only: do not run Volcano Web on it")
     handed_on = parser.add_argument_group("as for `volcano-web up`")
     for flag, (metavar, read) in _HANDED_ON.items():
