@@ -74,7 +74,9 @@ def main() -> None:
 
             keys.run(arguments)
         case ["crds", *arguments]:
-            _print_crds(arguments)
+            from volcano_web.commands import crds
+
+            crds.run(arguments)
         case [command, *arguments]:
             from django.core.management import execute_from_command_line
 
@@ -82,19 +84,3 @@ def main() -> None:
                 execute_from_command_line(["volcano-web", command.replace("-", "_"), *arguments])
             except OSError as error:  # Most likely the data folder.
                 sys.exit(f"volcano-web {command}: {error}")
-
-
-def _print_crds(arguments: list[str]) -> None:
-    import argparse
-
-    import yaml
-
-    from volcano_core.objects.crds import definitions
-
-    class Dumper(yaml.SafeDumper):
-        def ignore_aliases(self, data: object) -> bool:
-            return True
-
-    parser = argparse.ArgumentParser("volcano-web crds", description="Prints the CRDs as YAML.")
-    parser.parse_args(arguments)
-    yaml.dump_all(definitions(), sys.stdout, Dumper, sort_keys=False)

@@ -12,9 +12,10 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
+from django import db
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError, InterfaceError, OperationalError, close_old_connections, connection
+from django.db import OperationalError, close_old_connections, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import QuerySet
 
@@ -113,5 +114,5 @@ def afterwards(record: Callable[[], object]) -> None:
     """The change that the caller asked for has been made, so a database fault is only logged."""
     try:
         record()
-    except (DatabaseError, InterfaceError) as error:
+    except db.Error as error:
         logger.warning("Cannot record a change that has been made: %s", error)

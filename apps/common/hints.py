@@ -10,6 +10,7 @@ logger = logging.getLogger(__name__)
 
 GROUP = "hints"
 ACCESS = "tenants"  # On this topic, open sockets check their permissions again.
+TOPICS = (ACCESS, "jobs", "flows", "queues", "policies", "discovery", "maintenance", "reports", "simulations")
 ANYWHERE = ""  # Stands for the namespace of what has none, or may have any.
 _TIMEOUT_SECONDS = 2
 _PAUSE_SECONDS = 0.05

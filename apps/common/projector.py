@@ -7,11 +7,11 @@ imported only in `run`, so that the watches can start before it has loaded.
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from apps.common.batches import batches, drain
 from volcano_core.cluster.envelopes import read_identity
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects.kinds import Kind
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _BATCH_ROWS = 200
-_PAUSE_SECONDS = 0.02  # Between batches, so that other writers get SQLite's lock.
 _GATHER_SECONDS = 0.1
 _GATHER_SECONDS_PER_ROW = 0.02  # Of the round before.
 _MAX_GATHER_SECONDS = 2.0
@@ -53,7 +52,7 @@ class Projector:
         self._changed.set()
 
     async def run(self, models: Mapping[Kind[Object], type["MirroredObject"]]) -> None:
-        from django.db import DatabaseError, InterfaceError
+        from django import db
 
         await self._watches.caught_up.wait()
         clock = asyncio.get_running_loop().time
@@ -65,7 +64,7 @@ class Projector:
                     settled = [await self._reconcile(kind, model) for kind, model in models.items()]
                     reconcile_at = clock() + (_RECONCILE_SECONDS if all(settled) else 10 * _RETRY_SECONDS)
                 written = sum([await self._flush(kind, model) for kind, model in models.items()])
-            except (DatabaseError, InterfaceError) as error:
+            except db.Error as error:
                 logger.warning("Changes are kept until the database is back: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
@@ -94,7 +93,11 @@ class Projector:
             elif versions.pop(about.uid) >= int(about.resource_version):
                 pending.pop(about.uid, None)  # After a restart most rows are right already.
         suspects = versions.keys() - pending.keys()
-        buried = {uid for batch in _batches(unknown) for uid in await off_loop(model.deleted_among)(batch)}
+        buried = {
+            uid
+            for batch in batches(unknown, _BATCH_ROWS)
+            for uid in await off_loop(model.deleted_among)(batch)
+        }
         if not (suspects or buried):
             return True
         # A row that REST has just stored may be ahead of the watch; a list taken after it cannot be.
@@ -106,9 +109,9 @@ class Projector:
                 return False
             listed = []
         existing = {read_identity(raw).uid for raw in listed}
-        for batch in _batches(suspects - existing):
+        for batch in batches(suspects - existing, _BATCH_ROWS):
             await off_loop(model.mark_deleted)(batch)
-        for batch in _batches(buried & existing):
+        for batch in batches(buried & existing, _BATCH_ROWS):
             await off_loop(model.mark_live)(batch)
         _announce(model, None)
         return True
@@ -116,24 +119,13 @@ class Projector:
     async def _flush(self, kind: Kind[Object], model: type["MirroredObject"]) -> int:
         from apps.common.database import off_loop
 
-        pending = self._pending[kind]
-        uids = list(pending)
-        for start in range(0, len(uids), _BATCH_ROWS):
-            if start:
-                await asyncio.sleep(_PAUSE_SECONDS)
-            batch = [pending[uid] for uid in uids[start : start + _BATCH_ROWS]]
-            await off_loop(_write)(model, batch)
-            for update in batch:
-                if pending[update.object.metadata.uid] is update:
-                    del pending[update.object.metadata.uid]
-            _announce(model, {update.object.metadata.namespace for update in batch})
-        return len(uids)
+        async def write(batch: dict[str, Update[Any]]) -> None:
+            await off_loop(_write)(model, list(batch.values()))
+            _announce(model, {update.object.metadata.namespace for update in batch.values()})
 
-
-def _batches(uids: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(uids)
-    while batch := list(islice(remaining, _BATCH_ROWS)):
-        yield batch
+        count = len(self._pending[kind])
+        await drain(self._pending[kind], _BATCH_ROWS, write)
+        return count
 
 
 def _write(model: type["MirroredObject"], batch: Sequence[Update[Any]]) -> None:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from django.db import DatabaseError, InterfaceError, connection
+from django import db
+from django.db import connection
 from django.http import StreamingHttpResponse
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -128,7 +129,7 @@ async def _until_barred(credentials: Credentials, namespace: str) -> str:
         await asyncio.sleep(RECHECK_SECONDS)
         try:
             access = await off_loop(credentials.access)()
-        except (DatabaseError, InterfaceError):
+        except db.Error:
             return "your access cannot be checked"
         if not (access and access.sees(namespace)):
             return "your access has ended"

@@ -12,7 +12,9 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
+from apps.common.batches import drain
 from apps.jobs.moments import Moment, MomentType, admission, in_trouble, job_moments, trouble
+from apps.jobs.owners import job_of, owning_job
 from volcano_core.cluster.port import Cluster, ClusterError, LogOptions
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import JOB, POD
@@ -29,7 +31,6 @@ _LOG_SECONDS = 15
 _LOGS_AT_ONCE = 100
 _ONE_EVICTION = timedelta(minutes=1)
 _BATCH_ROWS = 200
-_PAUSE_SECONDS = 0.02
 _GATHER_SECONDS = 0.5
 _RETRY_SECONDS = 1.0
 
@@ -62,13 +63,13 @@ class Recorder:
     def _note_pods(self, updates: list[Update[Pod]]) -> None:
         if not self._watches.caught_up.is_set():
             for update in updates:
-                if self._may_be_of_a_job(update.object):  # Its JSON is read only if it is in trouble.
+                if owning_job(update.object):  # Its JSON is read only if it is in trouble.
                     self._early.append(update if in_trouble(update.object) else replace(update, raw=b""))
             return
         for update in updates:
             pod, new = update.object, update.old is None
             troubled = bool(update.raw) and not update.deleted and in_trouble(pod)
-            if not (new or troubled) or not (job := self._job_of(pod)):
+            if not (new or troubled) or not (job := job_of(pod, self._jobs)):
                 continue
             if new and (moment := admission(job, pod)) and self._is_news(moment):
                 self._keep(moment)
@@ -82,16 +83,6 @@ class Recorder:
                 self._changed.set()
             else:
                 self._capture(moment)
-
-    @staticmethod
-    def _may_be_of_a_job(pod: Pod) -> bool:
-        owner = pod.metadata.controller
-        return owner is not None and owner.api_version == JOB.api_version
-
-    def _job_of(self, pod: Pod) -> Job | None:
-        owner = pod.metadata.controller
-        job = self._jobs.get((pod.metadata.namespace, owner.name)) if owner else None
-        return job if job and owner and job.metadata.uid == owner.uid else None
 
     def _is_news(self, moment: Moment) -> bool:
         """Of thousands of pods with the same story, only the first is."""
@@ -138,7 +129,7 @@ class Recorder:
         self._keep(failure if tail is None else replace(failure, log=tail.decode(errors="replace")))
 
     async def run(self) -> None:
-        from django.db import DatabaseError, InterfaceError
+        from django import db
 
         await self._watches.caught_up.wait()
         early, self._early = self._early, []
@@ -150,8 +141,8 @@ class Recorder:
                 self._changed.clear()
                 try:
                     await self._capture_found()
-                    await self._flush()
-                except (DatabaseError, InterfaceError) as error:
+                    await drain(self._pending, _BATCH_ROWS, self._store)
+                except db.Error as error:
                     logger.warning("History is kept until the database is back: %s", error)
                     self._changed.set()
                     await asyncio.sleep(_RETRY_SECONDS)
@@ -168,19 +159,10 @@ class Recorder:
                 self._capture(failure)
             del self._found[: len(batch)]
 
-    async def _flush(self) -> None:
+    async def _store(self, batch: dict[tuple[str, str], Moment]) -> None:
         from apps.common import hints
         from apps.common.database import off_loop
         from apps.jobs.models import Job, JobMoment
 
-        identities = list(self._pending)
-        for start in range(0, len(identities), _BATCH_ROWS):
-            batch = {
-                identity: self._pending[identity] for identity in identities[start : start + _BATCH_ROWS]
-            }
-            await off_loop(JobMoment.store)(list(batch.values()))
-            for identity, moment in batch.items():
-                if self._pending[identity] is moment:
-                    del self._pending[identity]
-            hints.publish(Job.topic, {moment.job.metadata.namespace for moment in batch.values()})
-            await asyncio.sleep(_PAUSE_SECONDS)
+        await off_loop(JobMoment.store)(list(batch.values()))
+        hints.publish(Job.topic, {moment.job.metadata.namespace for moment in batch.values()})

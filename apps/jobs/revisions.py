@@ -7,6 +7,7 @@ from volcano_core.admission.errors import convert
 from volcano_core.admission.job_defaults import task_minimum, with_defaults
 from volcano_core.admission.job_rules import total_replicas
 from volcano_core.admission.metadata import MAX_LABEL, name_of
+from volcano_core.controllers.jobs.lifecycle import FINAL_PHASES
 from volcano_core.objects.jobs import Job, JobPhase, JobSpec
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Manifest
@@ -23,10 +24,7 @@ _PROVENANCE = (
     "kustomize.toolkit.fluxcd.io/",
     "helm.toolkit.fluxcd.io/",
 )
-_ENDED = (
-    *(JobPhase.COMPLETING, JobPhase.COMPLETED),
-    *(JobPhase.TERMINATING, JobPhase.TERMINATED, JobPhase.FAILED),
-)
+ENDING_OR_ENDED = (JobPhase.COMPLETING, JobPhase.TERMINATING, *FINAL_PHASES)
 _FIXED_SIZE_PLUGINS = ("pytorch", "tensorflow", "mpi")  # Each pod is told the job's size when it is made.
 
 
@@ -60,7 +58,7 @@ def scaled(stored: Manifest, task_name: str, replicas: int) -> Manifest:
     names = [task.name for task in spec.tasks]
     if task_name not in names:
         raise Refused(400, "task", f"the job has no such task; it has {', '.join(names)[:300]}")
-    if phase in _ENDED:
+    if phase in ENDING_OR_ENDED:
         raise Refused(409, "status.state.phase", f"cannot scale a job that is {phase}")
     index = names.index(task_name)
     task, total = spec.tasks[index], total_replicas(spec)

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from apps.jobs.models import Job
 from apps.jobs.moments import phase_changes
 from apps.jobs.requests import requested
-from volcano_core.controllers.jobs.lifecycle import FINAL_PHASES, accepts
+from apps.jobs.revisions import ENDING_OR_ENDED
+from volcano_core.controllers.jobs.lifecycle import accepts
 from volcano_core.objects import jobs
 from volcano_core.objects.insight import Message
 from volcano_core.objects.jobs import Action, JobPhase
@@ -80,6 +81,6 @@ def _commands(phase: str, deleted: bool) -> list[JobCommand]:
     if deleted:
         return ["clone"]
     commands = [command for command, action in ACTIONS.items() if accepts(phase, action)]
-    if phase not in FINAL_PHASES:
+    if phase not in ENDING_OR_ENDED:
         commands.append("scale")
     return [*commands, "clone", "delete"]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.db import DatabaseError
+from django import db
 
 from apps.common.database import off_loop
 from apps.live.hub import Viewer, hub
@@ -24,7 +24,7 @@ class LiveConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         credentials = Credentials.of(headers)
         try:
             access = await off_loop(credentials.access)() if self.scope["path"] == PATH else None
-        except DatabaseError:
+        except db.Error:
             access = None
         if access is None or hub.sockets_of(access.username) >= MAX_SOCKETS:
             await self.close()

@@ -31,7 +31,7 @@ _PAUSE_PER_SECOND_OF_WORK = 2  # So rounds take a third of a core at most.
 _SETTLE_SECONDS = 1.0
 _IDLE_SECONDS = 10.0
 _REJOIN_SECONDS = 30.0
-_EVERYTHING = {topic: [hints.ANYWHERE] for topic in ("jobs", "flows", "queues", "policies", hints.ACCESS)}
+_EVERYTHING = {topic: [hints.ANYWHERE] for topic in hints.TOPICS}
 
 
 @dataclass(eq=False, slots=True)

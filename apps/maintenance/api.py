@@ -1,68 +1,23 @@
 """Setting nodes aside for maintenance, and what that means for a job."""
 
-from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
-from typing import Annotated, Literal
-
 import msgspec
-from django.utils import timezone
 from drf_spectacular.utils import extend_schema
-from msgspec import Meta
-from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.common import hints, schema
-from apps.common.errors import Refused
+from apps.common import schema
 from apps.common.formats import CreateOptions, is_dry_run, whole_list
 from apps.common.gateway import gateway
+from apps.jobs.api.jobs import UID
 from apps.jobs.models import Job
-from apps.maintenance import windows
-from apps.maintenance.selectors import parse_selector
-from apps.tenants.audit import audited
-from apps.tenants.models import Role
-from apps.tenants.views import AdminViewSet, RestrictedViewSet
-from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
+from apps.maintenance.planning import PlannedWindow, WindowRequest, end_window, planned_windows, save_window
+from apps.manifests.views import ManifestViewSet
+from apps.tenants.views import AdminViewSet
+from volcano_core.admission.errors import convert
 from volcano_core.objects import jobs
-from volcano_core.objects.insight import Message
-from volcano_core.objects.kubernetes import Node
-from volcano_core.objects.maintenance import MAINTENANCE, MaintenanceWindow
-from volcano_core.objects.meta import ShortText
-from volcano_core.objects.outages import Casualties, JobWindow, Outage
-from volcano_core.objects.questions import WhomOutagesHit, WindowsOfGroup
-from volcano_core.objects.selectors import matches
-
-_KIND = "MaintenanceWindow"
-_MOST_ON_A_NODE = 50
-_EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
-_Moment = Annotated[datetime, Meta(tz=True)]
-
-
-class WindowRequest(Message, forbid_unknown_fields=True):
-    """Takes `nodes` by name or a `selector` such as `rack=7`, which picks the nodes that match now."""
-
-    name: Annotated[str, Meta(min_length=1, max_length=253)]
-    start: _Moment
-    end: _Moment
-    reason: ShortText = ""
-    drain_from: _Moment | None = None
-    nodes: Annotated[list[ShortText], Meta(max_length=20_000)] = []
-    selector: Annotated[str, Meta(max_length=1000)] = ""
-
-
-class PlannedWindow(Message):
-    """`affected` are the running jobs that it would hit; null once it is over, or if no scheduler answers."""
-
-    id: str
-    name: str
-    reason: str
-    start: datetime
-    end: datetime
-    drain_from: datetime | None
-    state: Literal["planned", "draining", "active", "over"]
-    nodes: list[str]
-    affected: Casualties | None
-
+from volcano_core.objects.kinds import JOB
+from volcano_core.objects.outages import JobWindow
+from volcano_core.objects.questions import WindowsOfGroup
 
 _WRITE = {"parameters": [CreateOptions], "request": schema.body(schema.one(WindowRequest))}
 
@@ -74,142 +29,36 @@ class WindowViewSet(AdminViewSet):
     @extend_schema(operation_id="maintenance_list", responses={200: schema.page(PlannedWindow)})
     def windows(self, request: Request) -> Response:
         """The earliest first, with those that kubectl wrote."""
-        return whole_list(_described(windows.gathered(windows.nodes().values())))
+        return whole_list(planned_windows())
 
     @extend_schema(**_WRITE, responses={201: schema.one(PlannedWindow)})  # type: ignore[arg-type]
     def create(self, request: Request) -> Response:
         """With `dryRun` it only tells which jobs the window would hit."""
-        return Response(self._save(windows.nodes(), None, []), 201)
+        return Response(self._save(None), 201)
 
     @extend_schema(**_WRITE, responses={200: schema.one(PlannedWindow)})  # type: ignore[arg-type]
     def update(self, request: Request, id: str) -> Response:
         """Replaces it. The `id` changes with anything but the nodes."""
-        nodes = windows.nodes()
-        return Response(self._save(nodes, *_find(nodes, id)))
+        return Response(self._save(id))
 
     @extend_schema(responses={204: None})
     def destroy(self, request: Request, id: str) -> Response:
         """Ends it, so that its nodes take any job again."""
-        nodes = windows.nodes()
-        self._write(nodes, *_find(nodes, id), None, [])
+        end_window(self.access.username, id)
         return Response(status=204)
 
-    def _save(
-        self, nodes: Mapping[str, Node], old: MaintenanceWindow | None, had: list[str]
-    ) -> PlannedWindow:
-        dry_run, document = is_dry_run(self.request), dict(self.request.data)
-        asked = convert(document, WindowRequest)
-        refuse(_time_errors(asked))
-        drain_from = asked.drain_from and asked.drain_from.astimezone(UTC)
-        new = MaintenanceWindow(
-            asked.start.astimezone(UTC), asked.end.astimezone(UTC), asked.name, asked.reason, drain_from
-        )
-        chosen = _chosen(asked, nodes)
-        for name in chosen:
-            if (there := windows.windows_of(nodes[name])) is None:
-                raise Refused(409, "nodes", f"the annotation {MAINTENANCE} of {name} cannot be read: mend it")
-            if sum(each not in (old, new) and each.end > timezone.now() for each in there) >= _MOST_ON_A_NODE:
-                raise Refused(409, "nodes", f"{name} already has {_MOST_ON_A_NODE} windows")
-        joined = [] if new == old else windows.gathered(nodes.values()).get(new, [])
-        if not dry_run:
-            self._write(nodes, old, had, new, sorted({*chosen, *joined}))
-        return _described({new: sorted({*chosen, *joined})})[0]
-
-    def _write(
-        self,
-        nodes: Mapping[str, Node],
-        old: MaintenanceWindow | None,
-        had: list[str],
-        new: MaintenanceWindow | None,
-        chosen: list[str],
-    ) -> None:
-        action = "delete" if new is None else "create" if old is None else "update"
-        before, after = (
-            window and msgspec.to_builtins(window) | {"nodes": names}
-            for window, names in ((old, had), (new, chosen))
-        )
-        name = next(window.name for window in (new, old) if window)
-        # The old window goes last: once no node has it, a repeat of the request would find none.
-        steps = [[nodes[each] for each in sorted(names)] for names in ({*chosen} - {*had}, had) if names]
-        try:
-            with audited(self.access.username, action, _KIND, "", name, before, after):
-                for touched in steps:
-                    windows.replace(touched, old, new, set(chosen), timezone.now())
-        finally:
-            hints.publish("maintenance")
+    def _save(self, id: str | None) -> PlannedWindow:
+        dry_run, asked = is_dry_run(self.request), convert(dict(self.request.data), WindowRequest)
+        return save_window(self.access.username, asked, id, dry_run=dry_run)
 
 
 @extend_schema(tags=["maintenance"])
-class JobWindowViewSet(RestrictedViewSet):
+class JobWindowViewSet(ManifestViewSet):
+    kind = JOB
     queryset = Job.objects.all()
 
-    @extend_schema(responses={200: schema.page(JobWindow)})
-    def windows(self, request: Request, namespace: str, name: str) -> Response:
+    @extend_schema(parameters=[UID], responses={200: schema.page(JobWindow)})
+    def windows(self, request: Request, **path: str) -> Response:
         """The windows that would hit the job, or that keep it waiting."""
-        self.access.require(Role.VIEWER, namespace)
-        row = self.get_queryset().filter(namespace=namespace, name=name).order_by("-position").first()
-        if row is None:
-            raise NotFound(f"There is no Job {name}.")
-        group = msgspec.json.decode(row.document, type=jobs.Job).group_name
-        answer = gateway().ask(WindowsOfGroup(namespace, group))
-        return whole_list(answer or [])
-
-
-def _find(nodes: Mapping[str, Node], id: str) -> tuple[MaintenanceWindow, list[str]]:
-    for window, names in windows.gathered(nodes.values()).items():
-        if windows.id_of(window) == id:
-            return window, names
-    raise NotFound("There is no such window. Someone may have changed or ended it.")
-
-
-def _time_errors(asked: WindowRequest) -> Iterator[FieldError]:
-    for field, time in {"start": asked.start, "end": asked.end, "drainFrom": asked.drain_from}.items():
-        if time and not _EARLIEST <= time < _LATEST:
-            yield FieldError(field, "must be within the years 2000 to 2199")
-    if asked.end <= max(asked.start, timezone.now()):
-        yield FieldError("end", "must be after the start, and in the future")
-    if asked.drain_from and asked.drain_from > asked.start:
-        yield FieldError("drainFrom", "must not be after the start")
-
-
-def _chosen(asked: WindowRequest, nodes: Mapping[str, Node]) -> list[str]:
-    if bool(asked.nodes) == bool(asked.selector):
-        raise Invalid([FieldError("nodes", "give either names or a selector")])
-    if asked.nodes:
-        refuse(FieldError("nodes", f"there is no node {name}") for name in asked.nodes if name not in nodes)
-        return sorted(set(asked.nodes))
-    try:
-        selector = parse_selector(asked.selector)
-    except ValueError as error:
-        raise Invalid([FieldError("selector", str(error))]) from None
-    found = sorted(name for name, node in nodes.items() if matches(selector, node.metadata.labels))
-    refuse([] if found else [FieldError("selector", "matches no node")])
-    return found
-
-
-def _described(found: Mapping[MaintenanceWindow, list[str]]) -> list[PlannedWindow]:
-    now = timezone.now()
-    coming = {window: Outage(names, window.start) for window, names in found.items() if window.end > now}
-    question = WhomOutagesHit(list(coming.values()))
-    answers = gateway().ask(question) if coming else None
-    affected = dict(zip(coming, answers or (), strict=False))
-    return [
-        PlannedWindow(
-            windows.id_of(w),
-            w.name,
-            w.reason,
-            w.start,
-            w.end,
-            w.drain_from,
-            _state(w, now),
-            names,
-            affected.get(w),
-        )
-        for w, names in found.items()
-    ]
-
-
-def _state(window: MaintenanceWindow, now: datetime) -> Literal["planned", "draining", "active", "over"]:
-    if now >= window.start:
-        return "over" if now >= window.end else "active"
-    return "draining" if now.timestamp() >= window.drains_at else "planned"
+        group = msgspec.json.decode(self.get_object().document, type=jobs.Job).group_name
+        return whole_list(gateway().ask(WindowsOfGroup(self.namespace, group)) or [])

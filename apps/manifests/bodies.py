@@ -14,10 +14,10 @@ def new_manifest(kind: Kind[Object], namespace: str, body: Manifest) -> Manifest
     """The new object, ready for admission."""
     if not body:
         refuse([FieldError("", f"the body is empty; send a {kind.name} as JSON or YAML")])
-    manifest = own_parts(kind, namespace, body) | {"apiVersion": kind.api_version, "kind": kind.name}
+    manifest = own_parts(kind, namespace, body)
     if namespace:
         manifest["metadata"]["namespace"] = namespace
-    return manifest
+    return manifest | {"apiVersion": kind.api_version, "kind": kind.name}
 
 
 def own_parts(kind: Kind[Object], namespace: str, body: Manifest, name: str = "") -> Manifest:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import msgspec
-from django.db import DatabaseError, InterfaceError
+from django import db
 from rest_framework.exceptions import APIException
 
 from apps.common.errors import Refused, as_reply, kept_in_git
@@ -100,7 +100,7 @@ class Import:
             change = self._changes[step.id]
             try:
                 versions[step.id] = identity(msgspec.json.decode(self._write(step, versions.get(step.id))))
-            except (Invalid, ClusterError, APIException, DatabaseError, InterfaceError) as error:
+            except (Invalid, ClusterError, APIException, db.Error) as error:
                 self._fail(step.id, error)
                 if isinstance(error, ClusterError) and error.transient:
                     change.outcome = "unknown"

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable
 
 import msgspec
-from django.db import DatabaseError, InterfaceError
+from django import db
 
 from apps.common import hints
 from apps.common.database import off_loop
@@ -47,7 +47,7 @@ async def follow(cluster: Cluster, reference: str) -> None:
             try:
                 await off_loop(_record_all)(place, states)
                 break
-            except (DatabaseError, InterfaceError) as error:
+            except db.Error as error:
                 logger.warning("Versions of the policies are kept until the database is back: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)
 

@@ -10,8 +10,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from apps.common.batches import drain
+from apps.jobs.owners import job_of
 from apps.reports.gpus import from_claims
-from apps.reports.runs import FINISHED, Run, Sighting, deleted_by, owning_job, run_of, stopped_at
+from apps.reports.runs import FINISHED, Run, Sighting, deleted_by, run_of, stopped_at
 from volcano_core.cluster.envelopes import read_identity
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, RESOURCE_CLAIM
@@ -26,7 +28,6 @@ from volcano_core.runtime.watches import Update, Watches
 logger = logging.getLogger(__name__)
 
 _BATCH_PODS = 500
-_PAUSE_SECONDS = 0.02  # Between batches, so that other writers get SQLite's lock.
 _GATHER_SECONDS = 1.0
 _MARK_SECONDS = 10.0  # The most that is lost of a pod which vanishes right after a crash.
 _RECONCILE_SECONDS = 900.0
@@ -85,9 +86,7 @@ class Accountant:
             seen.group = seen.group or self._groups.get((about.namespace, group))
         elif seen.pod.spec.scheduler_name == self._agent_name:
             seen.default_queue = self._default_queue
-        if seen.job is None and (owner := owning_job(seen.pod)):
-            job = self._jobs.get((about.namespace, owner.name))
-            seen.job = job if job and job.metadata.uid == owner.uid else None
+        seen.job = seen.job or job_of(seen.pod, self._jobs)
         seen.node = seen.node or self._nodes.get(("", seen.pod.spec.node_name))
         if seen.node and not seen.gpu_model:
             seen.gpu_model = seen.node.metadata.labels.get(self._gpu_model_label, "")
@@ -96,7 +95,7 @@ class Accountant:
         return seen
 
     async def run(self) -> None:
-        from django.db import DatabaseError, InterfaceError
+        from django import db
 
         from apps.common.database import off_loop
         from apps.reports import ledger
@@ -108,7 +107,7 @@ class Accountant:
             self._changed.clear()
             try:
                 now = int(time.time())
-                await self._flush()
+                await drain(self._pending, _BATCH_PODS, self._book)
                 if clock() >= reconcile_at:
                     await self._reconcile()
                     reconcile_at = clock() + _RECONCILE_SECONDS
@@ -116,7 +115,7 @@ class Accountant:
                 if clock() >= mark_at:
                     running = await off_loop(ledger.mark_watched)(now)
                     mark_at = clock() + _MARK_SECONDS
-            except (DatabaseError, InterfaceError, ClusterError) as error:
+            except (db.Error, ClusterError) as error:
                 logger.warning("Accounting will catch up later: %s", error)
             else:
                 with suppress(TimeoutError):
@@ -124,23 +123,15 @@ class Accountant:
                         await self._changed.wait()
             await asyncio.sleep(_GATHER_SECONDS)
 
-    async def _flush(self) -> None:
+    async def _book(self, batch: dict[str, Sighting]) -> None:
         from apps.common.database import off_loop
         from apps.reports import ledger
 
-        uids = list(self._pending)
-        for start in range(0, len(uids), _BATCH_PODS):
-            if start:
-                await asyncio.sleep(_PAUSE_SECONDS)
-            batch = {uid: self._look_around(self._pending[uid]) for uid in uids[start : start + _BATCH_PODS]}
-            for uid, seen in list(batch.items()):
-                if seen.claimed_gpus is None and time.monotonic() < seen.claims_due:
-                    del batch[uid]
-                    self._changed.set()
-            await off_loop(ledger.record)(_runs(batch.values()))
-            for uid, seen in batch.items():
-                if self._pending[uid] is seen:
-                    del self._pending[uid]
+        for uid, seen in list(batch.items()):
+            if self._look_around(seen).claimed_gpus is None and time.monotonic() < seen.claims_due:
+                del batch[uid]
+                self._changed.set()
+        await off_loop(ledger.record)(_runs(batch.values()))
 
     async def _reconcile(self) -> None:
         """Ends the holdings of pods that went while nobody watched, and books those that also came then."""

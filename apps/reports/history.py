@@ -13,9 +13,11 @@ from datetime import datetime
 from itertools import pairwise
 
 import msgspec
-from django.db import DatabaseError, InterfaceError, transaction
+from django import db
+from django.db import transaction
 from django.db.models import F, Q
 
+from apps.common.batches import batches
 from apps.common.database import off_loop
 from apps.queues.models import Queue
 from apps.quotas.figures import Figures
@@ -85,7 +87,7 @@ async def keep_sampling(insight: Insight) -> None:
         try:
             figures = Figures(await insight.report())
             await off_loop(sample)(figures, int(time.time()))
-        except (DatabaseError, InterfaceError) as error:
+        except db.Error as error:
             logger.warning("Cannot sample the queues: %s", error)
         await asyncio.sleep(_SAMPLE_SECONDS - time.time() % _SAMPLE_SECONDS)
 
@@ -113,8 +115,8 @@ def sample(figures: Figures, now: int) -> None:
                 replaced.append(id)
             encoded = msgspec.msgpack.encode(new)
             samples.append(QueueSample(queue_id=uid, time=now, first=uid not in previous, figures=encoded))
-        for start in range(0, len(replaced), _BATCH):
-            QueueSample.objects.filter(id__in=replaced[start : start + _BATCH]).update(until=now)
+        for ids in batches(replaced, _BATCH):
+            QueueSample.objects.filter(id__in=ids).update(until=now)
         QueueSample.objects.bulk_create(samples, batch_size=_BATCH)
         books.sampled_at = now
         books.save()

@@ -1,15 +1,15 @@
 """Books runs exactly once: a holding and its sums change in one transaction, under one lock."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, Sum
 
+from apps.common.batches import batches
 from apps.common.read_model import column_text
 from apps.reports import rollups
 from apps.reports.models import Account, Books, Holding
@@ -18,7 +18,6 @@ from apps.reports.unseen import least_run, time_running
 from apps.tenants.models import OwnedNamespace
 from volcano_core.objects.jobs import Job
 
-T = TypeVar("T")
 Names = tuple[int | None, str, str, str, str, str]
 
 _NAMES = ("owner", "tenant", "namespace", "queue", "submitter", "gpu_model")
@@ -57,7 +56,7 @@ def record_unseen(jobs: Iterable[Job]) -> None:
         for job, started, ended in stopped
         if seen.get(job.metadata.uid, 0) < job.status.min_available
     ]
-    for batch in _batches(runs):
+    for batch in batches(runs, _BATCH):
         with _posting() as posting:
             booked = Holding.objects.filter(job__in=[run.job for run in batch]).values_list("job")
             sums = {job: rest for job, *rest in booked.annotate(Sum("milligpus"), Sum("millicores"))}
@@ -130,13 +129,11 @@ def _posting() -> Iterator[_Posting]:
         posting.save()
 
 
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
-
-
 def _record(posting: _Posting, runs: list[Run], *, backdated: bool) -> None:
     uids = list({uid for run in runs for uid in (run.uid, _wait_uid(run), _UNSEEN + run.job)})
-    known = {each.uid: each for some in _batches(uids) for each in Holding.objects.filter(uid__in=some)}
+    known = {
+        each.uid: each for some in batches(uids, _BATCH) for each in Holding.objects.filter(uid__in=some)
+    }
     new = {run.uid: run for run in runs if run.uid not in known}
     accounts = _accounts_of(list(new.values()), backdated=backdated)
     for run, account in zip(new.values(), accounts, strict=True):
@@ -246,7 +243,7 @@ def running() -> tuple[dict[str, str], int]:
 
 
 def end_unseen(ends: Mapping[str, int]) -> None:
-    for uids in _batches(list(ends)):
+    for uids in batches(ends, _BATCH):
         with _posting() as posting:
             for holding in Holding.objects.filter(uid__in=uids):
                 # It was running when it was booked, too.

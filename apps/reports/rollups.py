@@ -19,6 +19,7 @@ import numpy as np
 from django.db import connection
 from numpy.typing import NDArray
 
+from apps.common.batches import batches
 from apps.reports.models import Block, Books
 
 Integers = NDArray[np.int64]
@@ -98,9 +99,8 @@ def add(books: Books, events: Integers, now: int) -> None:
         ids = _id(0, level, 0) + events[:, 0] // span + (events[:, 2] > MILLICORES) * _id(_REST, 0, 0)
         order = np.argsort(ids, kind="stable")
         found, starts = np.unique(ids[order], return_index=True)
-        pieces = list(zip(found.tolist(), np.split(order, starts[1:]), strict=True))
-        for first in range(0, len(pieces), _WRITE_BATCH):
-            blocks = {id: [_entries(events[rows])] for id, rows in pieces[first : first + _WRITE_BATCH]}
+        for pieces in batches(zip(found.tolist(), np.split(order, starts[1:]), strict=True), _WRITE_BATCH):
+            blocks = {id: [_entries(events[rows])] for id, rows in pieces}
             for id, data in Block.objects.filter(id__in=blocks).values_list("id", "entries"):
                 blocks[id].append(Entries.decode(data))
             _store(blocks)

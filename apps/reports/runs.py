@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from apps.jobs.owners import owning_job
 from apps.reports.gpus import from_device_plugins
 from volcano_core.objects.jobs import Job, JobPhase
-from volcano_core.objects.kinds import JOB, REPLICA_SET
+from volcano_core.objects.kinds import REPLICA_SET
 from volcano_core.objects.kubernetes import Node
-from volcano_core.objects.meta import OwnerReference
 from volcano_core.objects.names import QUEUE_NAME, SUBMITTER
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.pods import Pod
@@ -50,11 +50,6 @@ class Sighting:
     claimed_gpus: float | None = None  # None until its claims have been seen to name it.
     claims_due: float = 0.0  # Until then, on the monotonic clock, it waits for that.
     gpu_model: str = ""
-
-
-def owning_job(pod: Pod) -> OwnerReference | None:
-    owner = pod.metadata.controller
-    return owner if owner and (owner.api_version, owner.kind) == (JOB.api_version, JOB.name) else None
 
 
 def run_of(seen: Sighting) -> Run:

@@ -2,8 +2,7 @@
 
 import csv
 import logging
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import IO, Any, Literal
 
@@ -24,7 +23,7 @@ from apps.common.errors import Refused
 from apps.common.formats import FOR_EXCEL, DocumentParser, download, options_of, whole_list
 from apps.common.gateway import gateway
 from apps.queues.policy_store import PolicyStore
-from apps.simulations import history, orders, present
+from apps.simulations import checks, history, orders, present
 from apps.simulations.models import Simulation, SimulationInput, announce, fail_abandoned, finish
 from apps.simulations.orders import ReplayedPeriod, SimulationSettings, Upload
 from apps.simulations.tasks import run_queued
@@ -33,21 +32,12 @@ from apps.tenants.views import AdminViewSet
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
 from volcano_core.objects.insight import Message
-from volcano_core.objects.queues import GLOBAL_POLICY
 from volcano_core.simulation.results import Result
 
 logger = logging.getLogger(__name__)
 
 MOST_UNFINISHED = 5
 _KIND = "Simulation"
-_OWN_NAME = re.compile(r"\w[\w .-]{0,39}")  # No spreadsheet takes it for a formula.
-_NAMED = {
-    orders.CURRENT: "The scheduler's configuration, with each queue's own policy",
-    "default": "The built-in configuration",
-    "no-reservation": "The built-in one, without reservations",
-    "volcano": "What Volcano's Helm chart configures",
-    "fifo": "Volcano's, with every queue first in, first out",
-}
 _admitting = SharedLock("simulations")
 
 
@@ -110,13 +100,15 @@ class SimulationViewSet(AdminViewSet):
     @extend_schema(responses={200: schema.page(ConfigurationChoice)})
     def choices(self, request: Request) -> Response:
         """The configurations that have a name."""
-        return whole_list(ConfigurationChoice(*each) for each in _choices(PolicyStore()).items())
+        return whole_list(
+            ConfigurationChoice(*each) for each in checks.named_configurations(PolicyStore()).items()
+        )
 
     @extend_schema(parameters=[_Period], responses={(200, "text/csv"): str})
     def jobs_csv(self, request: Request) -> HttpResponse:
         """The jobs that were submitted in a period and have run, as `volcano-web simulate` reads them."""
         period = convert(options_of(request, _Period), ReplayedPeriod)
-        refuse(_too_many(period, "start"))
+        refuse(checks.size_errors(period, "start"))
         jobs, _ = history.replayable(present.records(period), present.priorities(), timezone.now())
         return download(gateway().file_name("jobs.csv"), history.as_csv(jobs))
 
@@ -128,7 +120,7 @@ class SimulationViewSet(AdminViewSet):
         """Queues a run. Files are read when it starts, so a fault in one becomes the run's `error`."""
         settings, uploads = _asked(request)
         store = PolicyStore()
-        refuse([*_source_errors(settings, uploads), *_configuration_errors(settings, store)])
+        refuse([*checks.source_errors(settings, uploads), *checks.configuration_errors(settings, store)])
         order = msgspec.msgpack.encode(orders.Order(settings, uploads, present.present(store)))
         files = [upload.name for upload in uploads]
         name = settings.name.strip() or ", ".join(files) or "The cluster's history"
@@ -212,46 +204,6 @@ def _asked(request: Request) -> tuple[SimulationSettings, list[Upload]]:
     return convert(dict(document), SimulationSettings), [
         Upload(file.name or "", file.read()) for file in files
     ]
-
-
-def _source_errors(settings: SimulationSettings, uploads: list[Upload]) -> Iterator[FieldError]:
-    if bool(settings.history) == bool(uploads):
-        yield FieldError("history", "give either a period, or files")
-    elif settings.history:
-        if settings.date_order:
-            yield FieldError("dateOrder", "applies only to a file")
-        if not present.submitted_in(settings.history).exists():
-            yield FieldError("history", "no job was submitted in that period")
-        yield from _too_many(settings.history, "history")
-
-
-def _too_many(period: ReplayedPeriod, field: str) -> Iterator[FieldError]:
-    if (count := present.submitted_in(period).count()) > orders.MAX_JOBS:
-        yield FieldError(field, f"the period has {count:,} jobs, and the limit is {orders.MAX_JOBS:,}")
-
-
-def _configuration_errors(settings: SimulationSettings, store: PolicyStore) -> Iterator[FieldError]:
-    choices, names = _choices(store), [each.name for each in settings.configurations]
-    for index, each in enumerate(settings.configurations):
-        at = f"configurations[{index}]"
-        if each.name in names[:index]:
-            yield FieldError(f"{at}.name", "is there twice")
-        elif each.text is None:
-            if each.name not in choices:
-                yield FieldError(f"{at}.name", f"needs a text, or must be one of {', '.join(choices)}")
-        elif each.name in choices or not _OWN_NAME.fullmatch(each.name):
-            yield FieldError(
-                f"{at}.name", "must be a new name of up to 40 letters, digits, spaces and hyphens"
-            )
-        elif error := store.check(GLOBAL_POLICY, each.text)[0]:
-            yield FieldError(f"{at}.text", error)
-
-
-def _choices(store: PolicyStore) -> dict[str, str]:
-    return _NAMED | {
-        orders.POLICY + name: f"The current one, with every queue under the policy {name}"
-        for name in sorted(store.names - {GLOBAL_POLICY})
-    }
 
 
 def _facts(run: Simulation) -> tuple[Any, ...]:

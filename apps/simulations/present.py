@@ -6,6 +6,7 @@ import msgspec
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.common.batches import batches
 from apps.common.gateway import gateway
 from apps.common.read_model import position_at
 from apps.jobs.models import Job
@@ -49,8 +50,8 @@ def submitted_in(period: ReplayedPeriod) -> QuerySet[Job]:
 def records(period: ReplayedPeriod) -> Iterator[Record]:
     """In whole queries: SQLite refuses a write on a connection that is still reading an older state."""
     uids = list(submitted_in(period).order_by("position").values_list("pk", flat=True))
-    for first in range(0, len(uids), _BATCH):
-        batch = Job.objects.filter(pk__in=uids[first : first + _BATCH]).order_by("position")
+    for some in batches(uids, _BATCH):
+        batch = Job.objects.filter(pk__in=some).order_by("position")
         yield from batch.values_list("document", "deleted_at")
 
 

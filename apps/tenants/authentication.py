@@ -3,8 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from django import db
 from django.contrib.auth.models import User
-from django.db import DatabaseError, connection, transaction
+from django.db import connection, transaction
 from django.utils import timezone
 from knox.auth import TokenAuthentication
 from knox.crypto import hash_token
@@ -42,7 +43,7 @@ def token_user(token: bytes) -> User | None:
 def is_administrator(token: str) -> bool:
     try:
         user = token_user(token.encode())
-    except DatabaseError:
+    except db.Error:
         return False
     return user is not None and user.is_superuser
 

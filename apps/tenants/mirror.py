@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
-from django.db import DatabaseError, InterfaceError
+from django import db
 
 from apps.common import hints
 from apps.common.database import off_loop
@@ -22,7 +22,7 @@ from volcano_core.runtime.watches import Watches
 
 logger = logging.getLogger(__name__)
 
-_FAILURES = (ClusterError, DatabaseError, InterfaceError)
+_FAILURES = (ClusterError, db.Error)
 
 _retry: Callable[[], object] | None = None
 

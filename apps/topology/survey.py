@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from apps.common.gateway import Gateway, gateway
-from apps.reports.runs import FINISHED, owning_job
+from apps.jobs.owners import owning_job
+from apps.reports.runs import FINISHED
 from apps.topology.maps import Holder, Occupancy, Tree, occupancy, tree_of
 from volcano_core.objects.fabric import NodeLabels
 from volcano_core.objects.hypernodes import HyperNode

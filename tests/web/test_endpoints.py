@@ -1,10 +1,12 @@
 """What a process serves besides the API."""
 
 import io
+from unittest import mock
 
 import pytest
 import requests
 from django.core.management import call_command
+from django.db import InterfaceError
 from prometheus_client import CollectorRegistry, Gauge
 
 from apps.common.database import off_loop
@@ -34,6 +36,11 @@ def test_metrics_name_jobs_and_namespaces_only_for_an_administrator_or_their_tok
     pages = [requests.get(f"{url}/metrics", headers=bearer(token)).text for token in tokens]
     assert [page.count("secret-") for page in pages] == [0, 0, 0, 4, 4]
     assert all('volcano_queue_weight{queue_name="default"} 1.0' in page for page in pages)
+
+
+def test_a_closed_database_connection_makes_nobody_an_administrator():
+    with mock.patch("apps.tenants.authentication.token_user", side_effect=InterfaceError("closed")):
+        assert is_administrator("token") is False
 
 
 def test_insight_takes_the_shared_secret(world):

@@ -111,3 +111,18 @@ def test_a_clone_leaves_behind_what_belongs_to_the_original():
         "labels": {"team": "a"},
     }
     assert copy["spec"]["volumes"] == [{"mountPath": "/a", "volumeClaim": {}}]
+
+
+def test_scaling_is_offered_in_just_the_phases_that_allow_it(teams):
+    member = teams["vision-member"]
+    task = member.post(JOBS, job("a")).json()["spec"]["tasks"][0]
+    same_size = {"task": task["name"], "replicas": task["replicas"]}
+    for phase, allowed in {
+        "Running": True,
+        "Aborted": True,
+        "Completing": False,
+        "Terminating": False,
+    }.items():
+        teams.kubectl(Patch(JOB, "vision", "a", {"status": {"state": {"phase": phase}}}, status=True))
+        offered = "scale" in member.patch(f"{JOBS}a/", {}).json()["summary"]["commands"]
+        assert (offered, member.post(f"{JOBS}a/scale/", same_size).status_code == 200) == (allowed, allowed)

@@ -33,7 +33,7 @@ CONSTANTS = f"""
     apps.queues.policy_store:_MAX_BYTES
 
     apps.tenants.api.serializers:_MAX_NAMES apps.tenants.authentication:MAX_TOKEN_DAYS
-    apps.notifications.api.subscriptions:_MAX_SUBSCRIPTIONS apps.maintenance.api:_MOST_ON_A_NODE
+    apps.notifications.api.subscriptions:_MAX_SUBSCRIPTIONS apps.maintenance.planning:_MOST_ON_A_NODE
     apps.reports.periods:MOST_STEPS {ADMISSION}.hypernodes:MAX_PATTERNS
     volcano_core.objects.patterns:MAX_PATTERN_LENGTH apps.topology.api.discovery:_MAX_CHARACTERS
     apps.simulations.orders:MAX_JOBS apps.simulations.orders:MAX_NODES

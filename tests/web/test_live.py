@@ -124,3 +124,18 @@ def test_the_overview_counts_jobs_as_the_tree_does_with_no_scheduler_too(teams):
     for caller, top, count in ((teams.admin, "root", 2), (teams["vision-viewer"], "vision", 1)):
         tree = {row["id"]: row["waitingJobs"] for row in caller.results("quotas/")}
         assert tree[top] == caller.get("overview/").json()["waitingJobs"] == count
+
+
+def test_after_hints_were_lost_every_page_is_told_to_look_again(teams, url, monkeypatch):
+    receive, outages = hub._receive, [ConnectionError("Redis is down")]
+
+    async def failing_once(channel):
+        if outages:
+            raise outages.pop()
+        await receive(channel)
+
+    monkeypatch.setattr(hub, "_receive", failing_once)
+    monkeypatch.setattr("apps.live.hub._IDLE_SECONDS", 0.05)
+    with open_socket(url, teams.admin.token) as socket:
+        news = receive_until(socket, "changed", lambda message: "tenants" in message["topics"])[-1]
+    assert {"jobs", "policies", "discovery", "maintenance", "simulations"} <= set(news["topics"])

@@ -8,6 +8,7 @@ import pytest
 from apps.common.gateway import gateway
 from apps.maintenance.selectors import parse_selector
 from apps.scheduling import insight
+from tests.web.manifests import job
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.kinds import NODE
 from volcano_core.objects.maintenance import MAINTENANCE
@@ -139,3 +140,18 @@ def test_a_question_reaches_a_scheduler_in_another_process(world, monkeypatch):
         client = insight.LeaderInsight(world.cluster, None, lambda key=key: key)
         assert world.run(client.ask(question)) == expected
         world.run(client.close())
+
+
+def test_an_earlier_job_is_not_told_of_a_later_one_s_windows(world):
+    groups = []
+
+    async def answer(question):
+        groups.append(question.group)
+
+    world.scheduler.ask, path = answer, "namespaces/default/jobs/"
+    earlier = world.admin.post(path, job("train", "default")).json()["metadata"]["uid"]
+    world.admin.delete(f"{path}train/")
+    later = world.admin.post(path, job("train", "default")).json()["metadata"]["uid"]
+    for query in ("", f"?uid={earlier}"):
+        assert world.admin.results(f"{path}train/maintenance/{query}") == []
+    assert groups == [f"train-{later}", f"train-{earlier}"]

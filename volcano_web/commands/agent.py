@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import re
 import signal
 import sys
 from contextlib import suppress
@@ -13,10 +12,14 @@ from volcano_core.colocation.settings import AgentOptions, Feature
 from volcano_core.objects.meta import DNS_SUBDOMAIN
 from volcano_core.runtime.agent.host import Host
 from volcano_core.runtime.agent.loop import Agent
+from volcano_web.arguments import add_cluster_options, count_up_to, matching
 from volcano_web.process.logs import set_up_logging
-from volcano_web.process.options import add_cluster_options
 
 _WATCH_SECONDS = 300  # Thousands of agents each renew three watches this often.
+# An empty one would select the pods that have no node.
+_node_name = matching(DNS_SUBDOMAIN, "the name of a node")
+# With `cpu` it would overwrite the node's own.
+_resource_name = matching(rf"{DNS_SUBDOMAIN}/[-.\w]+", "like example.com/cpu")
 
 
 def run(arguments: list[str]) -> None:
@@ -66,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add(
         "--oversubscription-ratio",
-        type=_percentage,
+        type=count_up_to(100, least=1),
         default=defaults.ratio,
         metavar="N",
         help="the percentage of what is idle that is lent (default: %(default)s)",
@@ -96,24 +99,6 @@ def _features(text: str) -> frozenset[Feature]:
     if unknown := {name.removeprefix("-") for name in names - {"*"}} - set(Feature):
         raise argparse.ArgumentTypeError(f"{min(unknown)!r} is not one of {','.join(Feature)}")
     return frozenset(each for each in Feature if names & {"*", each} and f"-{each}" not in names)
-
-
-def _node_name(text: str) -> str:
-    if not re.fullmatch(DNS_SUBDOMAIN, text):  # An empty one would select the pods that have no node.
-        raise argparse.ArgumentTypeError("must be the name of a node")
-    return text
-
-
-def _resource_name(text: str) -> str:
-    if not re.fullmatch(rf"{DNS_SUBDOMAIN}/[-.\w]+", text):  # With `cpu` it would overwrite the node's own.
-        raise argparse.ArgumentTypeError("must be like example.com/cpu")
-    return text
-
-
-def _percentage(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= 100):
-        raise argparse.ArgumentTypeError("must be a whole number from 1 to 100")
-    return int(text)
 
 
 def _seconds(text: str) -> float:

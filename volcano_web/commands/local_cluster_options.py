@@ -1,17 +1,20 @@
 """The command line of `volcano-web local-cluster`."""
 
 import argparse
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from volcano_core.objects.quantities import CPU, MEMORY, QuantityError, parse_quantity
+from volcano_core.objects.quantities import CPU, MEMORY
+from volcano_web.arguments import amount_of, count_up_to, matching
 from volcano_web.process.options import parse_options
 
 _MAX_NODES = 1000
 _MAX_GPUS = 1024
 _MAX_START_SECONDS = 300
+_label_value = matching(
+    r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", "a label value: up to 63 letters, digits, '-', '_' and '.'"
+)
 # The options of `up` that are handed on, with how each value is read. The product runs in another folder.
 _HANDED_ON: dict[str, tuple[str, Callable[[str], object]]] = {
     "--scheduler-conf": ("FILE", lambda text: Path(text).absolute()),
@@ -63,29 +66,3 @@ def parse_local_cluster_options(arguments: list[str]) -> LocalClusterOptions:
         parser.error(f"{up_arguments[0].split('=')[0]} has no effect with --bare")
     parse_options(up_arguments)  # Refuses a bad one before any server starts.
     return LocalClusterOptions(**given, up_arguments=up_arguments)
-
-
-def count_up_to(most: int) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not (re.fullmatch(r"[0-9]{1,9}", text) and int(text) <= most):
-            raise argparse.ArgumentTypeError(f"must be a number from 0 to {most}")
-        return int(text)
-
-    return read
-
-
-def amount_of(resource: str) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        try:
-            parse_quantity(resource, text)
-        except QuantityError as error:
-            raise argparse.ArgumentTypeError(error.problem) from error
-        return text.strip()
-
-    return read
-
-
-def _label_value(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", text, re.ASCII):
-        raise argparse.ArgumentTypeError("must be a label value: up to 63 letters, digits, '-', '_' and '.'")
-    return text

@@ -19,7 +19,7 @@ from volcano_core.simulation.results import Result, Spread
 from volcano_core.simulation.scenarios import SCENARIOS
 from volcano_core.simulation.traces import read_trace
 from volcano_core.simulation.workload import Scenario, SimulationError, Workload, uniform_nodes
-from volcano_web.commands.local_cluster_options import amount_of, count_up_to
+from volcano_web.arguments import amount_of, count_up_to
 
 _STEPS = 1000
 _MAX_NODES = 20_000

@@ -9,16 +9,12 @@ from volcano_core.admission.webhooks.configurations import webhook_configuration
 from volcano_core.objects.crds import definitions
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.meta import Manifest
+from volcano_web.commands.crds import WithoutAliases
 from volcano_web.install.permissions import PERMISSIONS, Permission
 
 FOLDER = Path(__file__).resolve().parents[2] / "deploy/chart/generated"
 _HEADING = "# Written by `python -m volcano_web.install.chart`. Do not edit.\n"
 _TRUSTED = [f"system:serviceaccount:{HOME}:volcano-web-{name}" for name in ("web", "controllers")]
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
 
 
 def generated_files() -> dict[str, str]:
@@ -29,7 +25,7 @@ def generated_files() -> dict[str, str]:
     }
     return {
         name: _HEADING
-        + yaml.dump(content, None, _Dumper, sort_keys=False, default_flow_style=None, width=120)
+        + yaml.dump(content, None, WithoutAliases, sort_keys=False, default_flow_style=None, width=120)
         for name, content in contents.items()
     }
 

@@ -12,10 +12,11 @@ import redis
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.installation import HOME
+from volcano_web.arguments import add_cluster_options
 from volcano_web.environment import setting
 from volcano_web.install.cluster_checks import ClusterChecks, ElsewhereError, deployed_components
 from volcano_web.install.findings import Finding
-from volcano_web.process.options import DEFAULT_COMPONENTS, add_cluster_options, component_names
+from volcano_web.process.options import DEFAULT_COMPONENTS, component_names
 
 _BACKLOG = 1000
 _IN_A_POD = (

@@ -10,7 +10,7 @@ from volcano_core.cluster.port import ClusterError
 from volcano_core.objects.kinds import SECRET
 from volcano_core.objects.writes import Create
 from volcano_core.runtime.lease import LEASE_NAMESPACE, create_if_missing
-from volcano_web.process.options import add_cluster_options
+from volcano_web.arguments import add_cluster_options
 
 _NAME = "volcano-web-keys"
 _KEYS = ("secretKey", "metricsToken", "postgresqlPassword", "redisPassword")

@@ -7,35 +7,29 @@ import asyncio
 import gc
 import logging
 import signal
-import socket
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from typing import Any
 
 import uvloop
 
 from apps.scheduling.insight import LeaderInsight
 from volcano_core.cluster.port import Cluster, ClusterError
-from volcano_core.runtime.lease import BEAT_LEASE, CONTROLLERS_LEASE, HYPERNODE_LEASE, SCHEDULER_LEASE, Lease
 from volcano_core.runtime.startup import (
     StartupError,
     check_cluster,
     check_permissions,
     ensure_defaults,
-    warn_of_unreadable,
 )
-from volcano_core.runtime.upstream import UpstreamLookout
 from volcano_core.runtime.watches import Watches
-from volcano_core.runtime.writer import Writer
 from volcano_web import environment
 from volcano_web.process import memory
 from volcano_web.process.endpoints import Endpoints
-from volcano_web.process.health import Leadership
 from volcano_web.process.logs import announce, is_collected, set_up_logging
 from volcano_web.process.options import Options
-from volcano_web.process.server import advertised_url, listen, local_url, serving
+from volcano_web.process.scheduling import start_scheduling
+from volcano_web.process.server import listen, local_url, serving
 
 logger = logging.getLogger(__name__)
 
@@ -53,19 +47,6 @@ def run(options: Options) -> int:
         else:
             print(f"volcano-web up: {error}", file=sys.stderr)
         return 1
-
-
-def _hypernodes(
-    cluster: Cluster, watches: Watches, writer: Writer, lease: Lease, configmap: str
-) -> Callable[[], Coroutine[Any, Any, None]]:
-    from apps.topology.tasks import discover
-    from volcano_core.runtime.hypernodes import HyperNodeController
-    from volcano_web.celery import app
-
-    def run_task(run: Callable[[], object]) -> object:
-        return app.tasks[discover.name].apply((run,), throw=True).result
-
-    return HyperNodeController(cluster, watches, writer, lease, configmap, run_task).run
 
 
 class Process:
@@ -134,7 +115,7 @@ class Process:
         endpoints = Endpoints(serves_web="web" in options.components)
         if options.sandbox:
             await self._start_sandbox(cluster)
-        await self._start_scheduling(cluster, watches, endpoints, listener)
+        await start_scheduling(options, cluster, watches, endpoints, listener, self._cleanup, self._keep)
         platform = None
         if options.needs_database:
             from volcano_web.process.platform import Platform
@@ -177,76 +158,3 @@ class Process:
         if self._options.examples:
             await create_queues(cluster)
             await self._keep(scene.keep_busy(cluster, self._options.scheduler_names[0]))
-
-    async def _start_scheduling(
-        self, cluster: Cluster, watches: Watches, endpoints: Endpoints, listener: socket.socket
-    ) -> None:
-        options = self._options
-        writer = Writer(cluster)
-        leases: list[Lease] = []
-        new_lease = partial(Lease, cluster, seconds=options.lease_seconds, catch_up=watches.catch_up)
-        loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
-        if "scheduler" in options.components:
-            from apps.scheduling.tasks import cycle
-            from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
-            from volcano_web.celery import app
-
-            def run_cycle() -> None:
-                task.apply((scheduler.cycle,), throw=True)
-
-            task = app.tasks[cycle.name]
-            name = f"{SCHEDULER_LEASE}-{options.shard.name}" if options.secondary else SCHEDULER_LEASE
-            lease = new_lease(name, address=advertised_url(listener, options.advertise_host))
-            settings = SchedulerOptions(
-                scheduler_names=options.scheduler_names,
-                agent_name=options.agent_scheduler_name,
-                shard=options.shard,
-                agent_shard=options.agent_shard,
-                secondary=options.secondary,
-                default_queue=options.default_queue,
-                node_selector=options.node_selector,
-                conf_file=options.scheduler_conf,
-                configmap=options.scheduler_configmap,
-                gpu_model_label=options.gpu_model_label,
-                watchdog_seconds=options.watchdog_seconds,
-            )
-            scheduler = Scheduler(cluster, watches, writer, lease, settings, run_cycle)
-            lease.on_change(memory.sweep_after_term)
-            endpoints.scheduler = scheduler
-            endpoints.collectors.append(scheduler.collector)
-            leases.append(lease)
-            loops.append(scheduler.run)
-        if "controllers" in options.components:
-            from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
-
-            lease = new_lease(CONTROLLERS_LEASE)
-            names = ControllerOptions(
-                options.scheduler_names, options.default_queue, options.sharding_configmap
-            )
-            controllers = Controllers(cluster, watches, writer, lease, names)
-            endpoints.collectors.append(controllers.collector)
-            if "scheduler" in options.components:
-                scheduler.local_controllers = lease
-            leases.append(lease)
-            loops.append(controllers.run)
-        lookout = None
-        if loops:
-            warn_of_unreadable(watches, writer)
-            if not options.sandbox:
-                lookout = UpstreamLookout(watches, [*leases])
-                loops.append(lookout.run)
-        if "hypernode" in options.components:
-            leases.append(new_lease(HYPERNODE_LEASE))
-            loops.append(_hypernodes(cluster, watches, writer, leases[-1], options.controller_configmap))
-        if "beat" in options.components:
-            from volcano_web.process.worker import run_beat
-
-            leases.append(new_lease(BEAT_LEASE))
-            loops.append(partial(run_beat, leases[-1]))
-        endpoints.collectors.append(Leadership(leases, lookout))
-        # At the end the loops stop, then their last writes go out, and only then are the Leases given up.
-        for lease in leases:
-            await self._keep(lease.run())
-        self._cleanup.push_async_callback(writer.close)
-        for loop in loops:
-            await self._keep(loop())

@@ -1,7 +1,6 @@
 """The command line of `volcano-web up`."""
 
 import argparse
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +8,16 @@ from pathlib import Path
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.shards import ShardUse
+from volcano_web.arguments import add_cluster_options, config_map_key, count_up_to, existing_file, matching
 from volcano_web.environment import setting
 from volcano_web.process.sharding_options import add_sharding_options, read_sharding_options
 
 DEFAULT_COMPONENTS = ("web", "projector", "scheduler", "controllers", "hypernode", "tasks", "beat")
 COMPONENTS = (*DEFAULT_COMPONENTS, "webhooks")
+
+_port = count_up_to(65535)
+_secret = matching(r"[^/:]+/[^/:]+", "NAMESPACE/NAME")
+_node_label = matching(r"[^:]+:[^:]*", "KEY:VALUE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,17 +89,19 @@ def parse_options(arguments: list[str]) -> Options:
         help="where web processes reach this scheduler (default: --host, or this machine's address)",
     )
     configuration = parser.add_mutually_exclusive_group()
-    configuration.add_argument("--scheduler-conf", type=_file, metavar="FILE", help="scheduler configuration")
+    configuration.add_argument(
+        "--scheduler-conf", type=existing_file, metavar="FILE", help="scheduler configuration"
+    )
     configuration.add_argument(
         "--scheduler-configmap",
-        type=_configmap,
+        type=config_map_key,
         default=f"{HOME}/volcano-scheduler-configmap",
         metavar="NS/NAME[:KEY]",
         help="the ConfigMap that holds it (default: %(default)s)",
     )
     add(
         "--controller-configmap",
-        type=_configmap,
+        type=config_map_key,
         default=f"{HOME}/volcano-controller-configmap",
         metavar="NS/NAME[:KEY]",
         help="the ConfigMap that configures discovery (default: %(default)s)",
@@ -139,7 +145,7 @@ def parse_options(arguments: list[str]) -> Options:
         metavar="TIME",
         help="how often refused jobs are tried although nothing has changed (default: %(default)s)",
     )
-    add_sharding_options(parser, _configmap)
+    add_sharding_options(parser)
     _add_webhook_options(parser)
     given = vars(parser.parse_args(arguments))
     given["trusted_users"] = tuple(given["trusted_users"] or [])
@@ -163,31 +169,22 @@ def parse_options(arguments: list[str]) -> Options:
     return options
 
 
-def add_cluster_options(
-    parser: argparse.ArgumentParser, *, required: bool = False
-) -> "argparse._MutuallyExclusiveGroup":
-    cluster = parser.add_mutually_exclusive_group(required=required)
-    cluster.add_argument("--kubeconfig", type=_file, metavar="FILE", help="use this real cluster")
-    cluster.add_argument("--in-cluster", action="store_true", help="use the cluster that this pod is in")
-    return cluster
-
-
 def _add_webhook_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the webhooks component")
     add = group.add_argument
     add("--webhook-host", default="127.0.0.1", metavar="HOST", help="its address (default: %(default)s)")
     add("--webhook-port", type=_port, default=8443, metavar="N", help="its port (default: %(default)s)")
-    add("--tls-cert-file", type=_file, metavar="FILE", help="its certificate, as PEM")
-    add("--tls-key-file", type=_file, metavar="FILE", help="its private key, as PEM")
+    add("--tls-cert-file", type=existing_file, metavar="FILE", help="its certificate, as PEM")
+    add("--tls-key-file", type=existing_file, metavar="FILE", help="its private key, as PEM")
     add("--tls-secret", type=_secret, metavar="NS/NAME", help="or make and renew both, in this Secret")
     add("--tls-name", type=_name, metavar="HOST", help="the name that such a certificate is for")
     configuration = group.add_mutually_exclusive_group()
     configuration.add_argument(
-        "--admission-conf", type=_file, metavar="FILE", help="resource groups for pods"
+        "--admission-conf", type=existing_file, metavar="FILE", help="resource groups for pods"
     )
     configuration.add_argument(
         "--admission-configmap",
-        type=_configmap,
+        type=config_map_key,
         default=f"{HOME}/volcano-admission-configmap",
         metavar="NS/NAME[:KEY]",
         help="the ConfigMap that holds them (default: %(default)s)",
@@ -217,38 +214,8 @@ def _name(text: str) -> str:
     return text
 
 
-def _file(text: str) -> Path:
-    if not Path(text).is_file():
-        raise argparse.ArgumentTypeError(f"no such file: {text}")
-    return Path(text)
-
-
-def _port(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 65536):
-        raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
-    return int(text)
-
-
 def _seconds(text: str) -> int:
     with suppress(ValueError):
         if (seconds := parse_duration(text)) in range(3, 3601):
             return int(seconds)
     raise argparse.ArgumentTypeError("must be whole seconds from 3s to 1h, such as 15s or 1m")
-
-
-def _configmap(text: str) -> str:
-    if not re.fullmatch(r"[^/:]+/[^/:]+(:[^/:]+)?", text):
-        raise argparse.ArgumentTypeError("must be NAMESPACE/NAME or NAMESPACE/NAME:KEY")
-    return text
-
-
-def _secret(text: str) -> str:
-    if not re.fullmatch(r"[^/:]+/[^/:]+", text):
-        raise argparse.ArgumentTypeError("must be NAMESPACE/NAME")
-    return text
-
-
-def _node_label(text: str) -> str:
-    if not re.fullmatch(r"[^:]+:[^:]*", text):
-        raise argparse.ArgumentTypeError("must be KEY:VALUE")
-    return text

@@ -2,16 +2,16 @@
 
 import argparse
 import re
-from collections.abc import Callable
 from typing import Any
 
 from volcano_core.objects.meta import DNS_SUBDOMAIN
 from volcano_core.objects.shards import AGENT_SCHEDULER, ShardMode, ShardUse
+from volcano_web.arguments import config_map_key
 
 _LONGEST_NAME = 63
 
 
-def add_sharding_options(parser: argparse.ArgumentParser, configmap: Callable[[str], str]) -> None:
+def add_sharding_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sharding and the fast path").add_argument
     modes = [mode.value for mode in ShardMode]
     add(
@@ -48,7 +48,7 @@ def add_sharding_options(parser: argparse.ArgumentParser, configmap: Callable[[s
     )
     add(
         "--sharding-configmap",
-        type=configmap,
+        type=config_map_key,
         metavar="NS/NAME[:KEY]",
         help="makes the controllers keep the NodeShards that this ConfigMap describes",
     )

@@ -1,6 +1,6 @@
 """The map of the fabric, and where on it a job has landed."""
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from apps.common import schema
 from apps.common.formats import options_of
 from apps.common.gateway import gateway
+from apps.jobs.api.jobs import UID
 from apps.jobs.models import Job
 from apps.jobs.pods import pods_of
 from apps.manifests.views import ManifestViewSet
@@ -37,7 +38,7 @@ class PlacementViewSet(ManifestViewSet):
     kind = JOB
     queryset = Job.objects.all()
 
-    @extend_schema(parameters=[OpenApiParameter("uid")], responses={200: schema.one(Placement)})
+    @extend_schema(parameters=[UID], responses={200: schema.one(Placement)})
     def placement(self, request: Request, **path: str) -> Response:
         """The nodes of the job's pods, within their HyperNodes."""
         job = self.get_object()

@@ -67,7 +67,8 @@ class DatabaseRun(Run):
         self.server.committed = self._committed
         self._hints = self.web.start(hints.deliver())
         # A request's thread waits for the loop; here the loop runs meanwhile.
-        connect(SimpleNamespace(cluster=Link(self.server, self.web), wait_for=self.wait_for))
+        link = Link(self.server, self.web)
+        connect(SimpleNamespace(apply=lambda write: self.wait_for(link.apply(write))))
 
     def submit(self, manifest):
         """Tries again after an error, as a client would."""

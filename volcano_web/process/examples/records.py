@@ -5,7 +5,8 @@ import logging
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from django.db import DatabaseError, transaction
+from django import db
+from django.db import transaction
 
 from apps.common import hints
 from apps.common.database import delete_in_batches, off_loop
@@ -48,7 +49,7 @@ async def keep(utc_offset: int) -> None:
         try:
             await off_loop(write_past)(utc_offset)
             await off_loop(trim)()
-        except DatabaseError as error:
+        except db.Error as error:
             logger.warning("Cannot write the examples' history: %s", error)
         await asyncio.sleep(_TRIM_SECONDS)
 
