@@ -32,6 +32,10 @@ def test_a_newcomer_sees_a_reclaim_a_waiting_gang_and_a_tenants_view(page, site)
     guide.get_by_role("link", name="See why it waits").click()
     expect(page.get_by_role("status").filter(has_text="Why it waits")).to_contain_text("GPU")
 
+    visit(page, "Flows")
+    expect(page.get_by_role("list", name="Steps").get_by_role("link", name="fetch-images")).to_be_visible()
+    expect(page.get_by_role("table", name="CronJobs")).to_contain_text("caption-uploads")
+
     visit(page, "Overview")
     press(guide, "View as speech")
     expect(page.get_by_role("region", name="Tenant’s view")).to_contain_text("Viewing speech")  # noqa: RUF001

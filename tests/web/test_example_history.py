@@ -10,8 +10,9 @@ import pytest
 from apps.jobs.models import Job
 from apps.tenants.models import Tenant
 from tests.web.manifests import eventually
-from volcano_core.objects import jobs
-from volcano_web.process.examples import past, records, scene
+from volcano_core.objects import flows, jobs
+from volcano_core.objects.writes import Create, Delete
+from volcano_web.process.examples import job_makers, past, records, scene
 from volcano_web.process.examples.cluster import create_queues
 from volcano_web.process.examples.removal import forget_examples
 
@@ -69,3 +70,20 @@ def test_the_scene_adds_nothing_while_its_jobs_wait():
     waiting = [msgspec.convert(job, jobs.Job) for job in scene.due([], chance, racks_known=True)]
     assert len(waiting) > 10
     assert list(scene.due(waiting, chance, racks_known=True)) == []
+
+
+def test_the_scene_runs_one_flow_at_a_time_and_keeps_three():
+    chance = random.Random(1)
+
+    def flow(minute, phase):
+        (made,) = job_makers.flows_due([], chance)
+        metadata = made.manifest["metadata"] | {
+            "name": f"at-{minute}",
+            "creationTimestamp": f"2026-01-01T00:0{minute}:00Z",
+        }
+        return msgspec.convert({"metadata": metadata, "status": {"state": {"phase": phase}}}, flows.JobFlow)
+
+    ended = [flow(2, "Failed"), flow(1, "Succeed"), flow(3, "Succeed")]
+    assert list(job_makers.flows_due([*ended, flow(4, "")], chance)) == []
+    deleted, created = job_makers.flows_due(ended, chance)
+    assert (type(deleted), deleted.name, type(created)) == (Delete, "at-1", Create)

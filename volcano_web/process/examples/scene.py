@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -12,12 +12,14 @@ from volcano_core.admission.errors import Invalid
 from volcano_core.admission.jobs import admit_job
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.controllers.jobs.lifecycle import FINAL_PHASES
+from volcano_core.objects.flows import JobFlow
 from volcano_core.objects.jobs import Job, JobPhase
-from volcano_core.objects.kinds import HYPER_NODE, JOB, QUEUE
+from volcano_core.objects.kinds import HYPER_NODE, JOB, JOB_FLOW, QUEUE
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.names import SIMULATED_SUBMITTER
 from volcano_core.objects.queues import Queue
-from volcano_core.objects.writes import Create
+from volcano_core.objects.writes import Create, Delete
+from volcano_web.process.examples import job_makers
 from volcano_web.process.examples.cluster import TENANTS, gpus_of
 from volcano_web.process.examples.workloads import EXAMPLE_LABEL, FAILURE_RATE, WORKLOADS, Workload
 
@@ -28,7 +30,10 @@ _SECONDS_BETWEEN_ROUNDS = 2
 
 async def keep_busy(cluster: Cluster, scheduler_name: str) -> None:
     chance = random.Random()
+    await _apply(cluster, job_makers.standing())
     while True:
+        flows = [msgspec.json.decode(flow, type=JobFlow) for flow in await cluster.find(JOB_FLOW)]
+        await _apply(cluster, job_makers.flows_due(flows, chance))
         stored = [raw for tenant in TENANTS for raw in await cluster.find(JOB, Scope(tenant))]
         jobs = [msgspec.json.decode(job, type=Job) for job in stored]
         queues = [msgspec.json.decode(queue, type=Queue) for queue in await cluster.find(QUEUE)]
@@ -45,6 +50,14 @@ async def keep_busy(cluster: Cluster, scheduler_name: str) -> None:
             except (Invalid, ClusterError) as error:  # Somebody has closed or changed the queue.
                 logger.debug("An example job was refused: %s", error)
         await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
+
+
+async def _apply(cluster: Cluster, writes: Iterable[Create | Delete]) -> None:
+    for write in writes:
+        try:
+            await cluster.apply(write)
+        except ClusterError as error:  # It is there from the last start, or its namespace is gone.
+            logger.debug("An example was refused: %s", error)
 
 
 def due(jobs: Sequence[Job], chance: random.Random, *, racks_known: bool) -> Iterator[Manifest]:

@@ -63,7 +63,8 @@ class Workload:
         }
 
 
-# The demands fill the A100s, and leave 8 H100s and 4 L4s for a visitor's first jobs.
+# The demands fill the A100s, and leave 8 H100s and 4 L4s for a visitor's first jobs. The flow takes
+# up to two more L4s, and the CronJob one.
 # `speech` holds twice the A100s that it deserves, so `retrain`, which stays within what `vision` deserves,
 # takes some back. `foundation` is more than its queue deserves, so it may evict nothing, and waits.
 WORKLOADS = (
@@ -73,7 +74,7 @@ WORKLOADS = (
     Workload("detector", "vision-training", A100, (2,), 4, 300, 16, 6, 8),
     Workload("segment", "vision-training", A100, (2,), 4, 300, 8, 6, 3, in_one_rack=True),
     Workload("retrain", "vision-training", A100, (2,), 4, 45, 8, 2, 2, latecomer=True),
-    Workload("evaluate", "vision-evaluation", L4, (1, 2, 3), 1, 90, 6, 7, 11),
+    Workload("evaluate", "vision-evaluation", L4, (1, 2, 3), 1, 90, 4, 7, 11),
     Workload("acoustic", "speech-training", A100, (2, 4), 2, 400, 24, 8, 8),
-    Workload("transcribe", "speech-transcription", L4, (1, 2), 1, 120, 6, 10, 8),
+    Workload("transcribe", "speech-transcription", L4, (1, 2), 1, 120, 5, 10, 8),
 )
