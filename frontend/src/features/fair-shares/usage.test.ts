@@ -7,6 +7,7 @@ import { formatUsage, usageAfter } from "./usage";
 test.each([
   ["nvidia.com/gpu", 90, "1.5 GPU-min"],
   ["nvidia.com/gpu", 36_000, "10 GPU-hours"],
+  ["nvidia.com/gpu", 3610, "1 GPU-hour"],
   ["cpu", 7_200_000, "2 CPU-hours"],
   ["memory", 3600 * 2 ** 31, "2 GiB-hours"],
 ])("%s: %d resource-seconds read %s", (resource, seconds, expected) => {

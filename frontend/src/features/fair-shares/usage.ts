@@ -9,7 +9,8 @@ export function formatUsage(resource: string, resourceSeconds: number): string {
   if (resource === MEMORY) return `${formatAmount(resource, resourceSeconds / 3600)}-hours`;
   const seconds = resource === CPU ? resourceSeconds / 1000 : resourceSeconds;
   const [size, unit] = seconds < 3600 ? [60, "min"] : [3600, "hours"];
-  return `${formatNumber(seconds / size)} ${resourceLabel(resource)}-${unit}`;
+  const amount = formatNumber(seconds / size);
+  return `${amount} ${resourceLabel(resource)}-${amount === "1" ? unit.replace(/s$/, "") : unit}`;
 }
 
 /** Recent use after `seconds`, if the namespace goes on holding `running`. */

@@ -13,7 +13,7 @@ import classes from "./Dialog.module.css";
 import { type Fields, parentId, parentReference, type Path, valueAt } from "./draft";
 import { possibleParents, useEditing } from "./editing";
 import { isQuotaField, QuotaFields } from "./QuotaFields";
-import { resourcesOf } from "./usage";
+import { resourcesOf, unpromised } from "./usage";
 
 const JOB_LIMITS = {
   maxRunningJobs: "Running jobs",
@@ -125,6 +125,11 @@ export function QueueForm({ identity, spec, errors, focus, onIdentity, onEdit }:
           <Divider />
           <QuotaFields
             {...{ spec, room, errors, onEdit }}
+            unpromised={
+              parent === "root" && !isRoot && capacity && quotas
+                ? unpromised(capacity, quotas, id)
+                : undefined
+            }
             strict={!namespace}
             known={resourcesOf(quotas ?? [], capacity ?? {})}
             autoFocus={focus === "quota"}

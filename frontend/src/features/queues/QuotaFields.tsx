@@ -18,11 +18,12 @@ import {
 import type { Room } from "./changes";
 import classes from "./Dialog.module.css";
 import { type Fields, type Path, valueAt } from "./draft";
+import type { Unpromised } from "./usage";
 
 const COLUMNS = [
   { key: "guarantee", path: ["guarantee", "resource"], label: "Guarantee", hint: "Kept free, even if idle" },
   { key: "deserved", path: ["deserved"], label: "Deserved", hint: "Lent out, and taken back" },
-  { key: "capability", path: ["capability"], label: "Limit", hint: "Never passed" },
+  { key: "capability", path: ["capability"], label: "Limit", hint: "Its capability: never passed" },
 ] as const;
 
 const EXAMPLES: Record<string, string> = { [GPU]: "8", [CPU]: "500m", [MEMORY]: "64 GiB" };
@@ -33,6 +34,8 @@ export const isQuotaField = (field: string) =>
 interface Props {
   spec: Fields;
   room: Room | undefined;
+  /** Directly under root, which limits nothing, the cluster is the measure. */
+  unpromised: Unpromised | undefined;
   /** Whether the parent must state a resource before it can be promised to this queue. */
   strict: boolean;
   known: string[];
@@ -41,7 +44,7 @@ interface Props {
   onEdit: (path: Path, value: unknown) => void;
 }
 
-export function QuotaFields({ spec, room, strict, known, errors, autoFocus, onEdit }: Props) {
+export function QuotaFields({ spec, room, unpromised, strict, known, errors, autoFocus, onEdit }: Props) {
   const stated = COLUMNS.map(({ path }) => valueAt(spec, path) as Resources | undefined);
   const [added, setAdded] = useState(() => stated.flatMap((list) => Object.keys(list ?? {})));
   const [typed, setTyped] = useState("");
@@ -62,6 +65,8 @@ export function QuotaFields({ spec, room, strict, known, errors, autoFocus, onEd
     const amount = room?.[column][resource];
     if (column === "capability")
       return amount === undefined ? "" : `At most ${formatAmount(resource, amount)}`;
+    const spare = unpromised?.[column][resource];
+    if (spare !== undefined) return `Cluster has ${formatAmount(resource, spare)} left`;
     if (amount === undefined) return room && strict ? "Parent has none" : "";
     return `Parent has ${formatAmount(resource, amount)} left`;
   }

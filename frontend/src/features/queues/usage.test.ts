@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import type { Quota } from "@/api/types";
 
 import { quota } from "./testing";
-import { type Usage, usageOf } from "./usage";
+import { unpromised, type Usage, usageOf } from "./usage";
 
 type Amounts = Partial<Record<keyof Quota, number>>;
 
@@ -29,4 +29,13 @@ test.each<[string, Amounts, Partial<Usage>]>([
 test("without a limit the bar ends at the cluster's capacity, where that is known", () => {
   const usage = usageOf(quota("q", { allocated: { gpu: 8 } }), "gpu", { gpu: 128 });
   expect(usage).toMatchObject({ limit: null, scale: 128 });
+});
+
+test("the cluster has left what the other queues under root are not promised", () => {
+  const quotas = [
+    quota("a", { parent: "root", deserved: { gpu: 20 }, guarantee: { gpu: 4 } }),
+    quota("a1", { parent: "a", guarantee: { gpu: 4 } }),
+    quota("edited", { parent: "root", guarantee: { gpu: 8 } }),
+  ];
+  expect(unpromised({ gpu: 16 }, quotas, "edited")).toEqual({ guarantee: { gpu: 12 }, deserved: { gpu: 0 } });
 });

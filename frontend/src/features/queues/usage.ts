@@ -1,5 +1,5 @@
 import type { Quota } from "@/api/types";
-import { CPU, GPU, MEMORY, resourceNames, type Resources } from "@/lib/resources";
+import { CPU, GPU, MEMORY, resourceNames, type Resources, summed } from "@/lib/resources";
 
 /** One queue's figures for one resource. Null means not set, or not reported by a scheduler. */
 export interface Usage {
@@ -58,3 +58,17 @@ export const FIGURE_LABELS = {
 
 export type Figure = keyof typeof FIGURE_LABELS;
 export const FIGURES = Object.keys(FIGURE_LABELS) as Figure[];
+
+export type Unpromised = Record<"guarantee" | "deserved", Resources>;
+
+/** What the queues directly under root leave of the cluster. That of `edited` counts as free. */
+export function unpromised(capacity: Resources, quotas: Quota[], edited: string): Unpromised {
+  const others = quotas.filter(({ id, parent }) => parent === "root" && id !== edited);
+  const left = (promise: keyof Unpromised) => {
+    const taken = summed(others.map((quota) => quota[promise]));
+    return Object.fromEntries(
+      Object.entries(capacity).map(([name, all]) => [name, Math.max(0, all - (taken[name] ?? 0))]),
+    );
+  };
+  return { guarantee: left("guarantee"), deserved: left("deserved") };
+}

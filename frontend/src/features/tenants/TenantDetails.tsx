@@ -15,6 +15,7 @@ import { notifyDone } from "@/lib/notify";
 import { counted } from "@/lib/words";
 
 import { deleteTenant, type Tenant, useTenant } from "./api";
+import { gapsOf } from "./gaps";
 import { Members } from "./Members";
 import { TenantForm } from "./TenantForm";
 
@@ -29,11 +30,23 @@ export function TenantDetails({ name, queues }: { name: string; queues: string[]
               the cluster takes them; the server’s log says why it has not.
             </Alert>
           )}
+          <Gaps tenant={tenant} queues={queues} />
           <Grants tenant={tenant} queues={queues} />
           <Members tenant={name} />
         </>
       )}
     </Loaded>
+  );
+}
+
+function Gaps({ tenant, queues }: { tenant: Tenant; queues: string[] }) {
+  const gaps = gapsOf(tenant, queues);
+  return (
+    gaps.length > 0 && (
+      <Alert color="yellow" icon={<IconAlertTriangle size={18} />} title="Its grants are incomplete">
+        {gaps.join(" ")}
+      </Alert>
+    )
   );
 }
 
