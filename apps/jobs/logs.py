@@ -79,7 +79,7 @@ def _chosen_pod(row: Job, name: str) -> PodReport:
         raise (
             Refused(404, "pod", "is not one of the job's")
             if name
-            else Refused(409, "pod", "the job has none")
+            else Refused(409, "pod", "the job has no pods now, and so no log")
         )
     if not pod.spec.node_name:
         raise Refused(409, "pod", f"{pod.metadata.name} is waiting for a node")

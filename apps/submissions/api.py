@@ -17,7 +17,7 @@ from apps.manifests import bulk
 from apps.scheduling.previews import forecasts
 from apps.submissions import choices
 from apps.submissions.presets import PRESETS, Preset, render
-from apps.submissions.presets.parameters import PresetParameters
+from apps.submissions.presets.parameters import PresetParameters, full_gpu_model
 from apps.submissions.receipts import HEADER, IDEMPOTENCY_KEY
 from apps.submissions.services import Submission, submit
 from apps.tenants.models import Tenant
@@ -117,6 +117,9 @@ class PresetViewSet(RestrictedViewSet):
         given = convert(dict(request.data), PresetParameters)
         if not given.queue and len(queues := choices.queues_of(self.access, namespace)) == 1:
             given = msgspec.structs.replace(given, queue=queues[0])
+        if given.gpu_model:
+            model = full_gpu_model(given.gpu_model, choices.gpu_models())
+            given = msgspec.structs.replace(given, gpu_model=model)
         granted = tenant is not None and (tenant.privileged or "IPC_LOCK" in tenant.capabilities)
         label = gateway().gpu_model_label
         return Response(render(PRESETS[preset], given, namespace, gpu_model_label=label, lock_memory=granted))

@@ -45,6 +45,10 @@ def test_scripts(script, expected):
         ("registry.example:5000/library/busybox:1.36", (), 0),
         ("busybox", ("sleep", "7s"), 7),
         ("pytorch", ("python", "train.py"), PROGRAM_SECONDS),
+        ("pytorch", ("torchrun", "--nnodes=2", "train.py"), PROGRAM_SECONDS),
+        ("pytorch", ("torchrun", "--no_python", "sh", "-ec", "sleep 600"), 600),
+        ("ray", ("sh", "-ec", 'ray start --head\nexec sh -ec "$1"\n', "sh", "sleep 600"), 600),
+        ("ray", ("sh", "-ec", 'exec sh -ec "$2"', "sh", "sleep 600"), PROGRAM_SECONDS),
     ],
 )
 def test_plain_commands(image, command, seconds):

@@ -87,3 +87,9 @@ def test_a_tab_is_named():
 def test_aliases_do_not_share_an_object():
     [document] = read_documents(b"a: &a {x: 1}\nb: *a")
     assert document["a"] is not document["b"]
+
+
+@pytest.mark.parametrize("text", [b"# A job.kind: Jobmetadata:  name: a", b"kind: Jobmetadata:  name: a"])
+def test_yaml_that_curl_has_put_on_one_line_is_told_the_cause(text):
+    with pytest.raises(Invalid, match="--data-binary"):
+        read_documents(text)

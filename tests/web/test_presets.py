@@ -8,7 +8,7 @@ from string import Template
 import pytest
 
 from apps.submissions.presets import PRESETS, render
-from apps.submissions.presets.parameters import PresetParameters
+from apps.submissions.presets.parameters import PresetParameters, full_gpu_model
 from tests.examples.test_examples import run  # noqa: F401
 from volcano_core.admission.errors import Invalid, convert
 from volcano_core.admission.job_warnings import job_warnings
@@ -176,3 +176,11 @@ def test_memory_is_locked_only_for_a_tenant_that_may(teams):
         manifest = member.post("namespaces/vision/presets/mpi/", {"command": "a", "name": "n" * 63}).json()
         assert ("IPC_LOCK" in str(manifest)) == bool(granted)
         assert member.post("namespaces/vision/jobs/", manifest).json()["spec"]["queue"] == "training"
+
+
+def test_a_gpu_model_may_be_named_as_people_say_it():
+    known = ["NVIDIA-A100-40GB", "NVIDIA-A100-40GB-MIG-1g.5gb", "NVIDIA-H100-80GB-HBM3", "NVIDIA-L4", "L40S"]
+    asked = ["h100", "H100-80GB-HBM3", "L4", "NVIDIA-A100-40GB", "A10"]
+    assert [full_gpu_model(each, known) for each in asked] == [known[2], known[2], known[3], known[0], "A10"]
+    with pytest.raises(Invalid, match="could be NVIDIA-A100-40GB or NVIDIA-A100-40GB-MIG"):
+        full_gpu_model("A100", known)

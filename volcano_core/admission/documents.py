@@ -30,9 +30,11 @@ def read_documents(data: bytes, most: int = MAX_DOCUMENTS) -> list[Manifest]:
     except RecursionError:
         raise _refusal(_TOO_DEEP) from None
     except yaml.MarkedYAMLError as error:
-        raise _refusal(_syntax_problem(error, text)) from None
+        raise _refusal(_syntax_problem(error, text) + _lost_lines(text)) from None
     except (yaml.YAMLError, ValueError, LookupError) as error:
         raise _refusal(f"not valid YAML or JSON: {error}") from None
+    if not documents and _lost_lines(text):  # Its first line was a comment, and now all of it is.
+        raise _refusal("the input holds only a comment" + _lost_lines(text))
     _check_values(documents)
     manifests = [item for document in documents if document is not None for item in _items(document)]
     if len(manifests) > most:
@@ -97,6 +99,12 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
         return f"not valid YAML or JSON: {error.problem}"
     problem = str(error.problem).replace("found character", f"found {text[mark.index : mark.index + 1]!r}")
     return f"not valid YAML or JSON at line {mark.line + 1}: {problem}"
+
+
+def _lost_lines(text: str) -> str:
+    if "\n" in text or text.count(": ") < 2 or text.lstrip().startswith(("{", "[")):
+        return ""
+    return ". It is all on one line: `curl -d` drops line breaks, and `--data-binary` keeps them"
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Manifest:

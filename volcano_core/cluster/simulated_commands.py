@@ -6,13 +6,14 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import dropwhile
 from posixpath import basename
 
 PROGRAM_SECONDS = 5.0  # For any program that is not known here.
 
 _MAX_SCRIPT = 16_384  # The rest is not read.
 _SHELLS = {"sh", "bash", "ash", "dash", "zsh"}
+_LAUNCHERS = {"torchrun", "mpirun"}
 _SHELL_IMAGES = {"busybox", "alpine", "ubuntu", "debian", "bash"}  # Their shell finds no input, and ends.
 _INSTANT = {":", "true", "echo", "printf", "cat", "cd", "date", "env", "export", "hostname", "ls", "mkdir"}
 _INSTANT |= {"nvidia-smi", "set", "touch", "trap"}
@@ -52,11 +53,22 @@ def behaviour(image: str, command: tuple[str, ...]) -> Behaviour:
     if not command:
         return Behaviour(0.0 if repository in _SHELL_IMAGES else math.inf)
     bare = repository in _BARE_IMAGES
-    if basename(command[0]) in _SHELLS:
-        for flag, script in pairwise(command):
-            if re.fullmatch(r"-[a-z]*c[a-z]*", flag[:16]):
-                return _script(script[:_MAX_SCRIPT], bare)
-    return _program(command, bare)
+    script = _script_of(command)
+    return _program(command, bare) if script is None else _script(script[:_MAX_SCRIPT], bare)
+
+
+def _script_of(command: Sequence[str]) -> str | None:
+    """What `sh -c` is given, also behind a launcher, or a wrapper that ends by running its argument."""
+    if basename(command[0]) in _LAUNCHERS:
+        command = list(dropwhile(lambda word: basename(word) not in _SHELLS, command))
+    if not command or basename(command[0]) not in _SHELLS:
+        return None
+    for index, flag in enumerate(command[:-1]):
+        if re.fullmatch(r"-[a-z]*c[a-z]*", flag[:16]):
+            script, *arguments = command[index + 1 :]
+            passed = re.search(r'\bsh -e?c "\$(\d)"$', script.rstrip()[-32:])
+            return arguments[int(passed[1])] if passed and int(passed[1]) < len(arguments) else script
+    return None
 
 
 def _script(script: str, bare: bool) -> Behaviour:

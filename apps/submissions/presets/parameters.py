@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta
 
-from volcano_core.admission.errors import FieldError
+from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.admission.job_rules import MAX_LISTED_REPLICAS, MAX_VOLUMES
 from volcano_core.admission.metadata import DNS_LABEL_RULE, is_dns_label, is_dns_subdomain, is_label_value
 from volcano_core.objects.durations import parse_duration
@@ -43,7 +43,9 @@ class PresetParameters(Message, forbid_unknown_fields=True):
     gpus: Annotated[int, Meta(description="For each worker.")] = 1
     cpu: Annotated[str | float, Meta(description="For each worker. Default: 4 for each GPU.")] = ""
     memory: Annotated[str | int, Meta(description="For each worker. Default: 16Gi for each GPU.")] = ""
-    gpu_model: str = ""
+    gpu_model: Annotated[str, Meta(description="Its name, or a part of it, such as H100.")] = (
+        ""
+    )
     highest_tier: Annotated[
         Annotated[int, Meta(ge=0, le=2**31 - 1)] | None,
         Meta(description="Keeps all pods under one HyperNode of at most this tier."),
@@ -94,6 +96,16 @@ def parameter_errors(given: PresetParameters, *, launched: bool) -> Iterator[Fie
         for name in names:
             yield from _name_errors(field, name)
     yield from _volume_errors(given.volumes)
+
+
+def full_gpu_model(asked: str, known: Sequence[str]) -> str:
+    """People say H100 for NVIDIA-H100-80GB-HBM3. An unknown model stays, since its nodes may yet come."""
+    meant = [model for model in known if f"-{asked.lower()}-" in f"-{model.lower()}-"]
+    if asked in known or not meant:
+        return asked
+    if len(meant) > 1:
+        raise Invalid([FieldError("gpuModel", f"could be {' or '.join(meant)}; name one")])
+    return meant[0]
 
 
 def _amount_errors(resource: str, amount: str | float, least: int, too_little: str) -> Iterator[FieldError]:
