@@ -43,9 +43,7 @@ class PresetParameters(Message, forbid_unknown_fields=True):
     gpus: Annotated[int, Meta(description="For each worker.")] = 1
     cpu: Annotated[str | float, Meta(description="For each worker. Default: 4 for each GPU.")] = ""
     memory: Annotated[str | int, Meta(description="For each worker. Default: 16Gi for each GPU.")] = ""
-    gpu_model: Annotated[str, Meta(description="Its name, or a part of it, such as H100.")] = (
-        ""
-    )
+    gpu_model: Annotated[str, Meta(description="Its name, or a part of it, such as H100.")] = ""
     highest_tier: Annotated[
         Annotated[int, Meta(ge=0, le=2**31 - 1)] | None,
         Meta(description="Keeps all pods under one HyperNode of at most this tier."),
