@@ -7,12 +7,11 @@ from typing import TypeVar
 import msgspec
 
 from apps.common.gateway import gateway
-from volcano_core.cluster.port import ClusterError, Scope
+from volcano_core.cluster.port import ClusterError, Scope, create_if_missing
 from volcano_core.objects.gitops import GitOwner, git_owner
 from volcano_core.objects.kinds import CONFIG_MAP, NAMESPACE
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.writes import Create, Patch
-from volcano_core.runtime.lease import create_if_missing
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
 from volcano_core.cluster.simulated_nodes import GPU_MODEL
-from volcano_core.objects.discovery import DEFAULT_PLACE, DiscoveryPlace
+from volcano_core.objects.discovery import DEFAULT_PLACE, discovery_place
 from volcano_core.objects.insight import Report
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind, T_co
 from volcano_core.objects.meta import Object
@@ -52,7 +52,7 @@ class Gateway:
         self.gpu_model_label = gpu_model_label
         self.scheduler_conf = scheduler_conf
         self.scheduler_configmap = scheduler_configmap
-        self.discovery_place = DiscoveryPlace.parse(controller_configmap)
+        self.discovery_place = discovery_place(controller_configmap)
         self.on_demand = OnDemand(cluster, watches)
         self._probe = FeatureProbe(cluster, sandbox=sandbox)
         self._loop = asyncio.get_running_loop()

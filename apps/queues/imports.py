@@ -19,8 +19,9 @@ from apps.tenants.access import Access
 from apps.tenants.models import Role
 from volcano_core.admission.errors import FieldError, Invalid, refuse
 from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
-from volcano_core.admission.queue_files import applied, as_yaml, identity, kind_of, portable, with_defaults
+from volcano_core.admission.queue_files import applied, as_yaml, identity, portable, with_defaults
 from volcano_core.admission.queue_plans import Edit, plan_edits, typed_queue
+from volcano_core.admission.queues import kind_of
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.queue_room import displaced
 from volcano_core.objects.gitops import GitOwner, git_owner

@@ -7,10 +7,9 @@ from django.db import IntegrityError, transaction
 from apps.common.errors import Refused
 from apps.common.gateway import gateway
 from apps.tenants.models import OwnedNamespace, Tenant
-from volcano_core.cluster.port import Cluster, Scope
+from volcano_core.cluster.port import Cluster, Scope, create_if_missing
 from volcano_core.objects.kinds import NAMESPACE
 from volcano_core.objects.writes import Create
-from volcano_core.runtime.lease import create_if_missing
 
 
 def save_tenant(tenant: Tenant, values: dict[str, Any]) -> None:

@@ -6,7 +6,8 @@ from tests.engine.tenants import TREE, Tenants, under
 from tests.engine.test_shared_cards import sharing, submit, vgpu, vgpu_node
 from tests.engine.world import resources
 from volcano_core.objects.quantities import GPU
-from volcano_core.runtime.scheduler.metrics import SchedulerMetrics, gauges
+from volcano_core.runtime.scheduler.gauges import gauges
+from volcano_core.runtime.scheduler.metrics import SchedulerMetrics
 
 MODELS = pytest.mark.parametrize("model", ["quota", "proportion", "capacity", TREE], ids=str)
 

@@ -6,6 +6,7 @@ from tests.engine.world import HELM, World
 from volcano_core.engine.model.run_times import RUNNING_ESTIMATE
 from volcano_core.engine.presets import DEFAULT_CONFIGURATION
 from volcano_core.engine.reporting import insight
+from volcano_core.engine.reporting.outages import affected_jobs
 from volcano_core.objects.hypernodes import HyperNode
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kubernetes import Node
@@ -331,7 +332,7 @@ def test_the_jobs_that_maintenance_would_hit():
         world.job(name, **lasting(estimate))
     started = world.now
     world.run()
-    hit = insight.affected_jobs(world.engine, ["n", "gone"], world.now + 2 * HOUR)
+    hit = affected_jobs(world.engine.state, ["n", "gone"], world.now + 2 * HOUR)
     assert [(job.group, job.nodes, job.expected_end) for job in hit] == [
         ("long", ["n"], timestamp(started + 3 * HOUR)),
         ("unknown", ["n"], None),

@@ -8,9 +8,9 @@ import pytest
 from tests.engine.test_previews import previewed
 from tests.engine.test_usage import measure, monitored, rescheduling
 from tests.engine.world import World, configuration
-from volcano_core.engine.decisions import PREEMPTION, EvictPod
+from volcano_core.engine.decisions import EvictPod
 from volcano_core.objects.jobs import Job
-from volcano_core.objects.names import BUDGETS, COOLDOWN_TIME, PREEMPTABLE, REVOCABLE_ZONE
+from volcano_core.objects.names import BUDGETS, COOLDOWN_TIME, PREEMPTABLE, PREEMPTION, REVOCABLE_ZONE
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.queues import GLOBAL_POLICY
 from volcano_core.simulation.replay import simulate

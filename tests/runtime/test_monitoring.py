@@ -22,7 +22,7 @@ from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server, free_ports
 from volcano_core.cluster.programs import installed
 from volcano_core.cluster.sandbox import SandboxCluster
-from volcano_core.engine.model.loads import metrics_source
+from volcano_core.engine.config.metrics_source import metrics_source
 from volcano_core.objects.meta import timestamp
 from volcano_core.runtime import lease
 from volcano_core.runtime.scheduler.monitoring import MonitoringError, read_loads

@@ -7,10 +7,11 @@ import pytest
 
 from tests.support.cluster import create, create_pod, eventually, running
 from volcano_core.admission.grants import TENANT_LABEL
+from volcano_core.cluster.port import create_if_missing
 from volcano_core.cluster.sandbox import SandboxCluster
 from volcano_core.objects.kinds import LEASE, NAMESPACE, POD
 from volcano_core.objects.writes import Create, Delete, Patch
-from volcano_core.runtime.lease import Lease, create_if_missing
+from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.upstream import UpstreamLookout, sign_of_upstream
 from volcano_core.runtime.watches import Watches
 

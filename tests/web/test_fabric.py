@@ -12,6 +12,7 @@ from apps.topology.maps import Holder, map_of, occupancy, placement_of, tree_of
 from tests.web.manifests import eventually, job
 from volcano_core.admission.discovery import read_discovery
 from volcano_core.admission.errors import convert
+from volcano_core.cluster.port import create_if_missing
 from volcano_core.cluster.simulated_nodes import node_manifest
 from volcano_core.objects.hypernodes import HyperNode
 from volcano_core.objects.kinds import CONFIG_MAP, HYPER_NODE, NAMESPACE, NODE, POD, POD_GROUP
@@ -19,7 +20,6 @@ from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.names import GROUP_NAME
 from volcano_core.objects.writes import Create, Patch
 from volcano_core.runtime import on_demand
-from volcano_core.runtime.lease import create_if_missing
 
 PLACE = ("volcano-system", "volcano-controller-configmap")
 KEY = "volcano-controller.conf"

@@ -57,7 +57,7 @@ def check_queue(grant: Grant, namespace: str, key: str, queues: Mapping[str, Any
     """
     tree = QueueTree(queues)
     if key.startswith(f"{namespace}/"):
-        if not (key in queues and (anchor := _anchor(queues[key], tree))):
+        if not (key in queues and (anchor := tree.anchor(queues[key]))):
             return  # It leads to no Queue, so it takes no work; admission says why.
         key = anchor.id
     line = {key}
@@ -104,7 +104,7 @@ def _advantages(
 ) -> Iterator[tuple[tuple[str, str], int]]:
     """What the queue and its descendants claim that no administrator gave, by field and wording."""
     tree = QueueTree({**known, queue.id: queue})
-    anchor = _anchor(queue, tree)
+    anchor = tree.anchor(queue)
     if not anchor or (
         set(anchor.spec.allowed_namespaces) <= {*grant.namespaces} and not tree.child_queues(anchor)
     ):
@@ -112,7 +112,7 @@ def _advantages(
     if queue.parent_id == anchor.id:
         problem = f"{queue.id} would be served before the others in {anchor.id}"
         yield ("spec.priority", problem), queue.spec.priority
-    for member in (queue, *(member for level in tree.levels(queue) for member in level)):
+    for member in tree.subtree(queue):
         parent = tree.queues[member.parent_id or ""]
         for promise, field in PROMISE_FIELDS.items():
             for resource, amount in promised(member, promise).items():
@@ -122,7 +122,3 @@ def _advantages(
                         f"{member.id} is promised {resource}, which is not in the {promise} of {parent.id}"
                     )
                     yield (f"{field}[{resource}]", problem), amount
-
-
-def _anchor(queue: AnyQueue, tree: QueueTree) -> Queue | None:
-    return next((above for above in tree.ancestors(queue) if isinstance(above, Queue)), None)

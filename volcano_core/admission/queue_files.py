@@ -5,26 +5,19 @@ from collections.abc import Iterable
 
 import yaml
 
-from volcano_core.admission.errors import FieldError, Invalid, convert, refuse
+from volcano_core.admission.errors import FieldError, convert, refuse
 from volcano_core.admission.queue_tree import amounts
-from volcano_core.admission.queues import default_queue
+from volcano_core.admission.queues import check_api_version, default_queue, kind_of
 from volcano_core.objects.gitops import TRACKING_KEYS
-from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind
 from volcano_core.objects.meta import Manifest, ObjectMeta
 from volcano_core.objects.quantities import is_bytes
-from volcano_core.objects.queues import CLOSED_BY_PARENT, AnyQueue
+from volcano_core.objects.queues import CLOSED_BY_PARENT
 
 _NOT_THE_AUTHORS = TRACKING_KEYS | {CLOSED_BY_PARENT, "kubectl.kubernetes.io/last-applied-configuration"}
 _MAPS = ("labels", "annotations")
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
 _SIZE = re.compile(r"\s*([\d.]+)\s*([kmgtpe])(i?)b\s*", re.IGNORECASE)
 _SPACED = re.compile(r"\s*([\d.]+)\s*([A-Za-z]{0,2})\s*")
-
-
-def kind_of(manifest: Manifest) -> Kind[AnyQueue]:
-    if manifest.get("kind") not in (QUEUE.name, NAMESPACE_QUEUE.name):
-        raise Invalid([FieldError("kind", "must be Queue or NamespaceQueue")])
-    return QUEUE if manifest["kind"] == QUEUE.name else NAMESPACE_QUEUE
 
 
 def identity(document: Manifest) -> ObjectMeta:
@@ -43,8 +36,7 @@ def applied(document: Manifest, stored: Manifest | None) -> Manifest:
     """The queue as the document wants it. Its `spec` replaces; its labels and annotations are merged in."""
     kind, about = kind_of(document), identity(document)
     refuse(FieldError(key[:100], "unknown field") for key in document if key not in _TOP_LEVEL)
-    if document.get("apiVersion", kind.api_version) != kind.api_version:
-        raise Invalid([FieldError("apiVersion", f"must be {kind.api_version}")])
+    check_api_version(document, kind)
     place = {"namespace": about.namespace} if kind.namespaced else {}
     base: Manifest = stored or {"kind": kind.name, "metadata": {"name": about.name, **place}}
     metadata = {key: value for key, value in base["metadata"].items() if key not in _MAPS}

@@ -101,7 +101,7 @@ def _misplacement(queue: AnyQueue, tree: QueueTree) -> Breach | None:
 
 
 def _authorization_breaches(queue: NamespaceQueue, tree: QueueTree) -> Iterator[Breach]:
-    anchor = next((ancestor for ancestor in tree.ancestors(queue) if isinstance(ancestor, Queue)), None)
+    anchor = tree.anchor(queue)
     if anchor and not allows_namespace(anchor, queue.metadata.namespace):
         yield Breach(FieldError("spec.parent", not_allowed_message(queue, anchor)), ("allowed", anchor.id))
 

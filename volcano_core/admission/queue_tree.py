@@ -112,6 +112,10 @@ class QueueTree:
             self._lines[start] = list(found.values())
         return list(takewhile(lambda ancestor: ancestor is not queue, self._lines[start]))
 
+    def anchor(self, queue: AnyQueue) -> Queue | None:
+        """The Queue to which a NamespaceQueue's branch is attached."""
+        return next((above for above in self.ancestors(queue) if isinstance(above, Queue)), None)
+
     def cycle(self, queue: AnyQueue) -> list[str]:
         """The way up from the queue, if that comes back on itself; otherwise empty."""
         line = [queue, *self.ancestors(queue)]
@@ -138,6 +142,10 @@ class QueueTree:
             if not level:
                 return
             yield level
+
+    def subtree(self, queue: AnyQueue) -> list[AnyQueue]:
+        """The queue, and its descendants of its own kind."""
+        return [queue, *(member for level in self.levels(queue) for member in level)]
 
     def inherited_ceilings(self, queue: AnyQueue) -> dict[str, tuple[int, AnyQueue]]:
         """For each resource, the limit of the nearest ancestor that sets one, and that ancestor."""

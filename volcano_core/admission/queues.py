@@ -22,7 +22,6 @@ from volcano_core.objects.queues import (
     queue_id,
 )
 
-_KINDS: dict[str, Kind[AnyQueue]] = {kind.name: kind for kind in (QUEUE, NAMESPACE_QUEUE)}
 _SPEC_NESTING = 4
 
 
@@ -38,11 +37,8 @@ def admit_queue(
     `queues` holds both kinds by id. `policies` are the scheduling policies that exist, if that is known.
     An update is refused only for what it breaks or makes worse, so a broken queue can always be repaired.
     """
-    kind = _KINDS.get(str(manifest.get("kind")))
-    if kind is None:
-        raise Invalid([FieldError("kind", "must be Queue or NamespaceQueue")])
-    if manifest.get("apiVersion", kind.api_version) != kind.api_version:
-        raise Invalid([FieldError("apiVersion", f"must be {kind.api_version}")])
+    kind = kind_of(manifest)
+    check_api_version(manifest, kind)
     manifest = default_queue(manifest, kind, creating=old is None)
     queue = convert(manifest, kind.type)
     # One that the cluster already stores is known to a newer definition, and stays.
@@ -101,6 +97,17 @@ def check_submission(
         why = ready.message if ready and ready.status == "False" else "its controller has yet to accept it"
         return f"NamespaceQueue `{id}` is not ready: {why}"
     return None
+
+
+def kind_of(manifest: Manifest) -> Kind[AnyQueue]:
+    if manifest.get("kind") not in (QUEUE.name, NAMESPACE_QUEUE.name):
+        raise Invalid([FieldError("kind", "must be Queue or NamespaceQueue")])
+    return QUEUE if manifest["kind"] == QUEUE.name else NAMESPACE_QUEUE
+
+
+def check_api_version(manifest: Manifest, kind: Kind[AnyQueue]) -> None:
+    if manifest.get("apiVersion", kind.api_version) != kind.api_version:
+        raise Invalid([FieldError("apiVersion", f"must be {kind.api_version}")])
 
 
 def default_queue(manifest: Manifest, kind: Kind[AnyQueue], *, creating: bool) -> Manifest:
@@ -180,7 +187,7 @@ def _change_errors(queue: AnyQueue, before: AnyQueue | None, tree: QueueTree) ->
         yield from _root_errors(queue, before)
         yield from _revocation_errors(queue, before, tree)
     elif before and before.parent_id != queue.parent_id:
-        moved = [before, *(member for level in tree.levels(before) for member in level)]
+        moved = tree.subtree(before)
         # Work under a parent that is gone can never drain: moving it is the repair.
         if tree.parent(before) and not tree.cycle(before) and not all(map(is_drained, moved)):
             yield FieldError(

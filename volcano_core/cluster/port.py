@@ -7,7 +7,7 @@ from typing import Protocol
 
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
-from volcano_core.objects.writes import Write
+from volcano_core.objects.writes import Create, Write
 
 
 class ClusterError(Exception):
@@ -31,6 +31,11 @@ class ClusterError(Exception):
     def transient(self) -> bool:
         """Whether the same request may succeed later."""
         return self.status in (0, 401, 408, 429) or self.status >= 500
+
+    @property
+    def overtaken(self) -> bool:
+        """Whether the object has gone or changed meanwhile, which its watch is about to show."""
+        return self.status in (404, 409)
 
 
 class Leadership(Protocol):
@@ -115,3 +120,11 @@ class Cluster(Protocol):
         """An empty chunk as soon as the log is open, then its bytes as they come."""
 
     async def close(self) -> None: ...
+
+
+async def create_if_missing(cluster: Cluster, write: Create) -> None:
+    try:
+        await cluster.apply(write)
+    except ClusterError as error:
+        if error.reason != "AlreadyExists":
+            raise

@@ -193,7 +193,7 @@ class SimulatedNodes:
                 return
             except ClusterError as error:
                 if not error.transient:
-                    if error.status not in (404, 409):  # Gone or changed: the watch will tell.
+                    if not error.overtaken:
                         logger.warning("The cluster refused a simulated node's write: %s", error)
                     return
             await asyncio.sleep(_RETRY_SECONDS)

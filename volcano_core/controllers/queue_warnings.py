@@ -28,8 +28,6 @@ def queue_fault(queue: Queue, tree: QueueTree) -> tuple[str, str] | None:
 def fault_warning(queue: Queue, reason: str, message: str, now: float) -> Create:
     """Named after what it says, so that the cluster itself refuses a repeat, even after a restart."""
     about = queue.metadata
-    write = event(QUEUE, about, "Warning", reason, message, source=QUEUE_EVENT_SOURCE, now=now)
     digest = sha256(f"{about.uid} {message}".encode()).hexdigest()[:16]
     name = f"{about.name[:200].rstrip('.-')}.{digest}"
-    metadata = {"name": name, "namespace": write.manifest["metadata"]["namespace"]}
-    return Create(write.kind, write.manifest | {"metadata": metadata})
+    return event(QUEUE, about, "Warning", reason, message, source=QUEUE_EVENT_SOURCE, now=now, name=name)

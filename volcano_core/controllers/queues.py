@@ -35,11 +35,6 @@ def commanded_queue(command: Command) -> str | None:
     return None
 
 
-def is_for(command: Command, queue: AnyQueue | None) -> bool:
-    """A Command does not outlive its Queue to act on a namesake."""
-    return bool(queue and command.target and command.target.uid in ("", queue.metadata.uid))
-
-
 def discard(commands: Iterable[Command]) -> list[Write]:
     return [Delete(COMMAND, *command.metadata.key, uid=command.metadata.uid) for command in commands]
 

@@ -1,8 +1,9 @@
 """Evictions that the passing of time brings about."""
 
-from volcano_core.engine.decisions import MAX_RUN_TIME_EXCEEDED, PREEMPTION, EvictPod
+from volcano_core.engine.decisions import EvictPod
 from volcano_core.engine.model.gangs import STAYING, Gang, Status
 from volcano_core.engine.model.state import State
+from volcano_core.objects.names import MAX_RUN_TIME_EXCEEDED, PREEMPTION
 
 # How long a gang may stay partly bound, after a failed bind or a crash, before it gives its nodes back.
 PARTLY_BOUND_SECONDS = 60.0

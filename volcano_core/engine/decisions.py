@@ -8,14 +8,12 @@ from volcano_core.engine.binds import Step
 from volcano_core.engine.extender.messages import Sitting
 from volcano_core.engine.model.gangs import Gang
 from volcano_core.objects.meta import Key, ObjectMeta
+from volcano_core.objects.names import PREEMPTION
 from volcano_core.objects.podgroups import PodGroupStatus
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import Resources
 from volcano_core.objects.queues import AnyQueue
 from volcano_core.objects.writes import Write
-
-PREEMPTION = "PreemptionByScheduler"
-MAX_RUN_TIME_EXCEEDED = "MaxRunTimeExceeded"
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,7 +74,7 @@ class Duties:
                 self.unreported[gang] = None
             elif duty is _Duty.END:
                 yield from deadlines.end_overrun(state, gang)
-            elif duty is _Duty.RELEASE and self._stuck_in_part(gang, now):
+            elif duty is _Duty.RELEASE and self._stuck_in_part(gang):
                 yield from deadlines.release_part(state, gang)
             elif duty is _Duty.REPORT and gang.refusal and not state.offline:
                 why = Why(state, self._dispatch, gang, gang.refusal)
@@ -82,7 +82,7 @@ class Duties:
                 yield from state.ledgers.leftovers(gang) if gang.refusal.shapes else []
                 state.news.changed[gang] = None
 
-    def _stuck_in_part(self, gang: Gang, now: float) -> bool:
+    def _stuck_in_part(self, gang: Gang) -> bool:
         if gang.was_whole or gang.counts[Status.PIPELINED] or not (gang.placed and gang.queue):
             return False
         policy = self._policies.of(gang.queue)
@@ -91,7 +91,7 @@ class Duties:
         return failing or bool(gang.refusal and policy.partly_placed(gang))
 
     def watch_part(self, gang: Gang, now: float) -> None:
-        if not self._stuck_in_part(gang, now):
+        if not self._stuck_in_part(gang):
             self._timers.cancel((_Duty.RELEASE, gang))
         elif (_Duty.RELEASE, gang) not in self._timers:
             self._timers.set((_Duty.RELEASE, gang), now + deadlines.PARTLY_BOUND_SECONDS)

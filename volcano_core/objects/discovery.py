@@ -1,11 +1,11 @@
 """Where HyperNodes are discovered from, as Volcano's controller configuration says, and how that went."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from volcano_core.objects.installation import HOME
+from volcano_core.objects.installation import HOME, ConfigMapPlace
 from volcano_core.objects.meta import Wire
 
 DEFAULT_PLACE = f"{HOME}/volcano-controller-configmap"
@@ -14,19 +14,8 @@ STATUS_CONFIG_MAP = "volcano-web-discovery"  # Beside the configuration: an Outc
 SOURCE_LABEL = "volcano.sh/network-topology-source"
 
 
-class DiscoveryPlace(NamedTuple):
-    """A ConfigMap, and the key that holds the configuration."""
-
-    namespace: str
-    name: str
-    key: str
-
-    @classmethod
-    def parse(cls, reference: str) -> Self:
-        """From NAMESPACE/NAME, with an optional :KEY."""
-        path, _, key = reference.partition(":")
-        namespace, _, name = path.partition("/")
-        return cls(namespace, name, key or DEFAULT_KEY)
+def discovery_place(reference: str) -> ConfigMapPlace:
+    return ConfigMapPlace.parse(reference, DEFAULT_KEY)
 
 
 class Level(Wire):

@@ -1,6 +1,7 @@
 """The objects that an installation consists of, as far as the product reads them."""
 
 import os
+from typing import NamedTuple, Self
 
 from msgspec import field
 
@@ -34,3 +35,18 @@ WEBHOOK_CONFIGURATIONS = tuple(
     Kind("admissionregistration.k8s.io/v1", name, f"{name.lower()}s", WebhookConfiguration, namespaced=False)
     for name in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 )
+
+
+class ConfigMapPlace(NamedTuple):
+    """A ConfigMap, and the key that holds a configuration."""
+
+    namespace: str
+    name: str
+    key: str
+
+    @classmethod
+    def parse(cls, reference: str, default_key: str) -> Self:
+        """From NAMESPACE/NAME, with an optional :KEY."""
+        path, _, key = reference.partition(":")
+        namespace, _, name = path.partition("/")
+        return cls(namespace, name, key or default_key)

@@ -178,3 +178,7 @@ class Command(Object):
     target: CommandTarget | None = None
     reason: str = ""
     message: str = ""
+
+    def is_for(self, subject: Object | None) -> bool:
+        """Given the object that has its target's name. It does not outlive that to act on a namesake."""
+        return bool(subject and self.target and self.target.uid in ("", subject.metadata.uid))

@@ -1,4 +1,4 @@
-"""Annotation and label keys that more than one component reads or writes."""
+"""Keys and values that more than one component reads or writes."""
 
 GROUP_NAME = "scheduling.k8s.io/group-name"
 TASK_SPEC = "volcano.sh/task-spec"
@@ -14,5 +14,10 @@ QUEUE_RECORD = "volcano.sh/queue-name"  # On a pod: where it counts, should its 
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A node's label and taint.
+
+# A pod's DisruptionTarget condition, by which the scheduler tells the Job controller why it was evicted.
+PREEMPTION = "PreemptionByScheduler"
+MAX_RUN_TIME_EXCEEDED = "MaxRunTimeExceeded"
+EVICTION_PREFIX = "volcano: "  # Of the message.
 
 TRUE = frozenset(["1", "t", "T", "true", "TRUE", "True"])  # The values that Go reads as true.

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
+
 from volcano_core.objects.kinds import EVENT, Kind
-from volcano_core.objects.meta import Manifest, Object, ObjectMeta, timestamp
+from volcano_core.objects.meta import Manifest, Object, ObjectMeta, Wire, timestamp
 
 _MAX_EVENT_MESSAGE = 1024
 
@@ -61,6 +63,13 @@ def difference(old: Any, new: Any) -> Any:
     return dict.fromkeys(old.keys() - new.keys()) | changed
 
 
+def status_patch(kind: Kind[Object], about: ObjectMeta, stored: Wire, status: Wire) -> Patch:
+    """Refused if the object has changed since it was read, so a decision is never made twice."""
+    changes = difference(msgspec.to_builtins(stored), msgspec.to_builtins(status))
+    body = {"metadata": {"resourceVersion": about.resource_version}, "status": changes}
+    return Patch(kind, *about.key, body, status=True)
+
+
 def event(
     kind: Kind[Object],
     about: ObjectMeta,
@@ -70,11 +79,14 @@ def event(
     *,
     source: str,
     now: float,
+    name: str = "",
 ) -> Create:
+    """With a `name`, the cluster refuses a repeat, whichever process sends it."""
+    key, value = ("name", name) if name else ("generateName", f"{about.name}-")
     return Create(
         EVENT,
         {
-            "metadata": {"generateName": f"{about.name}-", "namespace": about.namespace or "default"},
+            "metadata": {key: value, "namespace": about.namespace or "default"},
             "involvedObject": {
                 "apiVersion": kind.api_version,
                 "kind": kind.name,

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from volcano_core.engine.decisions import MAX_RUN_TIME_EXCEEDED, BindPod, Cycle, EvictPod, OpenGate
+from volcano_core.engine.decisions import BindPod, Cycle, EvictPod, OpenGate
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.model.gangs import Gang, Task
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.meta import Key, timestamp
+from volcano_core.objects.names import MAX_RUN_TIME_EXCEEDED
 from volcano_core.objects.pods import Pod
 from volcano_core.preview.job_objects import JobObjects
 

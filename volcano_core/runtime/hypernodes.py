@@ -13,7 +13,7 @@ from volcano_core.admission.discovery import LabelSource, UfmSource, read_discov
 from volcano_core.cluster.port import Cluster, ClusterError, Scope
 from volcano_core.controllers.discovery import Found, Plan, Port, from_labels, from_ports, plan_discovery
 from volcano_core.controllers.hypernodes import plan_statuses
-from volcano_core.objects.discovery import STATUS_CONFIG_MAP, DiscoveryPlace, Outcome
+from volcano_core.objects.discovery import STATUS_CONFIG_MAP, Outcome, discovery_place
 from volcano_core.objects.fabric import NodeLabels
 from volcano_core.objects.kinds import CONFIG_MAP, HYPER_NODE, NODE
 from volcano_core.objects.kubernetes import Node
@@ -22,14 +22,13 @@ from volcano_core.objects.writes import Create, Patch, Write
 from volcano_core.runtime.reconcile import Election, backoff
 from volcano_core.runtime.ufm import UfmError, read_ports
 from volcano_core.runtime.watches import Update, Watches
-from volcano_core.runtime.writer import Lane, Writer
+from volcano_core.runtime.writer import Writer
 
 logger = logging.getLogger(__name__)
 
 RunTask = Callable[[Callable[[], Any]], Any]  # Calls a function as a Celery task, and gives its result.
 
 _GATHER_SECONDS = 0.2
-_RACES = (404, 409)  # Another change came first, and the watch is about to show it.
 
 
 class HyperNodeController:
@@ -49,7 +48,7 @@ class HyperNodeController:
         self._writer = writer
         self._lease = lease
         self._run_task = run_task
-        self._namespace, name, self._key = DiscoveryPlace.parse(reference)
+        self._namespace, name, self._key = discovery_place(reference)
         self._discovery = read_discovery("")
         self._from_ufm: dict[str, Found] | str | None = None  # Or why it failed; None until it is asked.
         self._changed, self._reconfigured = asyncio.Event(), asyncio.Event()
@@ -175,11 +174,8 @@ class HyperNodeController:
 
     async def _send(self, writes: Sequence[Write]) -> list[str]:
         """Side by side. Returns the refusals."""
-        outcomes = [asyncio.get_running_loop().create_future() for _ in writes]
-        for write, outcome in zip(writes, outcomes, strict=True):
-            self._writer.submit([write], Lane.URGENT, self._lease, done=outcome.set_result)
-        answers = await asyncio.shield(asyncio.gather(*outcomes))
-        return [str(each) for each in answers if isinstance(each, ClusterError) and each.status not in _RACES]
+        answers = await asyncio.gather(*(self._writer.send([write], self._lease) for write in writes))
+        return [str(each) for each in answers if isinstance(each, ClusterError) and not each.overtaken]
 
 
 def _says_the_same(stored: str, outcome: Outcome) -> bool:

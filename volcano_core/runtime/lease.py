@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.cluster.port import Cluster, ClusterError, create_if_missing
 from volcano_core.objects import kubernetes
 from volcano_core.objects.installation import HOME
 from volcano_core.objects.kinds import LEASE, NAMESPACE
@@ -182,14 +182,6 @@ async def holder_address(cluster: Cluster, name: str) -> str:
     """Where the Lease's holder said it can be reached; empty if there is none."""
     lease = await _read(cluster, name)
     return lease.metadata.annotations.get(HOLDER_ADDRESS, "") if lease and lease.spec.holder_identity else ""
-
-
-async def create_if_missing(cluster: Cluster, write: Create) -> None:
-    try:
-        await cluster.apply(write)
-    except ClusterError as error:
-        if error.reason != "AlreadyExists":
-            raise
 
 
 async def _read(cluster: Cluster, name: str) -> kubernetes.Lease | None:

@@ -7,7 +7,7 @@ from typing import Self
 
 from volcano_core.admission.metadata import is_dns_label, is_dns_subdomain
 from volcano_core.cluster.port import Scope
-from volcano_core.objects.installation import HOME
+from volcano_core.objects.installation import HOME, ConfigMapPlace
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.queues import GLOBAL_POLICY
 from volcano_core.runtime.startup import StartupError
@@ -24,8 +24,7 @@ class PolicyPlace:
 
     @classmethod
     def parse(cls, reference: str) -> Self:
-        path, _, key = reference.partition(":")
-        namespace, _, name = path.partition("/")
+        namespace, name, key = ConfigMapPlace.parse(reference, "")
         if not (is_dns_label(namespace) and is_dns_subdomain(name)):
             raise StartupError(
                 f"the scheduler's ConfigMap must be given as NAMESPACE/NAME[:KEY], not {reference!r}"

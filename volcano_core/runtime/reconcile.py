@@ -5,7 +5,9 @@ import logging
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
+
+from prometheus_client import Metric
 
 from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.intake import Intake, Pace
@@ -129,3 +131,16 @@ class ReconcileLoop(Generic[K]):
         self._intake.restart()
         for key in list(self._timers):
             self.forget(key)
+
+
+class Controller:
+    """Subscribes to its watches, and makes its loop, when it is made."""
+
+    _loop: ReconcileLoop[Any]
+
+    async def run(self) -> None:
+        await self._loop.run()
+
+    def collect(self) -> Iterable[Metric]:
+        """Called from another thread."""
+        return ()

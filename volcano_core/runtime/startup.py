@@ -7,12 +7,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from volcano_core.admission.errors import schema_error
-from volcano_core.cluster.port import Cluster, ClusterError, Scope
+from volcano_core.cluster.port import Cluster, ClusterError, Scope, create_if_missing
 from volcano_core.objects.kinds import HYPER_NODE, JOB, POD_GROUP, QUEUE, Kind
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta
 from volcano_core.objects.queues import DEFAULT_QUEUE, ROOT_QUEUE
 from volcano_core.objects.writes import Create, event
-from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE, create_if_missing
+from volcano_core.runtime.lease import CONTROLLERS_LEASE, SCHEDULER_LEASE
 from volcano_core.runtime.upstream import other_home, sign_of_upstream
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Lane, Writer
@@ -116,10 +116,10 @@ def warn_of_unreadable(watches: Watches, writer: Writer) -> None:
 
     def warn(kind: Kind[Object], about: ObjectMeta, problem: str) -> None:
         message = f"This version is ignored, because it cannot be read: {schema_error(problem)}"
-        warning = event(kind, about, "Warning", "Unreadable", message, source="volcano-web", now=time.time())
-        # With this name the cluster refuses a second copy, whichever process sends it, so no Lease is needed.
-        warning.manifest["metadata"]["name"] = f"unreadable.{about.uid}.{about.resource_version}"
-        del warning.manifest["metadata"]["generateName"]
+        name = f"unreadable.{about.uid}.{about.resource_version}"  # So that no Lease is needed.
+        warning = event(
+            kind, about, "Warning", "Unreadable", message, source="volcano-web", now=time.time(), name=name
+        )
         writer.submit([warning], Lane.EVENT, _Always())
 
     watches.on_unreadable(warn)

@@ -6,6 +6,7 @@ import msgspec
 from volcano_core.admission.discovery import UfmSource
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.objects.kinds import SECRET
+from volcano_core.runtime.replies import read_at_most
 
 _SECONDS = 30
 _MAX_BYTES = 100 << 20
@@ -41,11 +42,8 @@ async def read_ports(cluster: Cluster, source: UfmSource, own_namespace: str) ->
         ):
             if reply.status != 200:
                 raise UfmError(f"UFM answered with status {reply.status}")
-            body = bytearray()
-            async for chunk in reply.content.iter_any():
-                body += chunk
-                if len(body) > _MAX_BYTES:
-                    raise UfmError(f"UFM's answer is larger than {_MAX_BYTES >> 20} MiB")
-            return bytes(body)
+            if (body := await read_at_most(reply, _MAX_BYTES)) is None:
+                raise UfmError(f"UFM's answer is larger than {_MAX_BYTES >> 20} MiB")
+            return body
     except (aiohttp.ClientError, TimeoutError) as error:
         raise UfmError(f"UFM cannot be reached: {str(error) or 'no answer in time'}") from error

@@ -79,6 +79,12 @@ class Writer:
         self._enqueue(key, series)
         self._dispatch()
 
+    def send(self, writes: Sequence[Write], leadership: Leadership) -> asyncio.Future[Outcome]:
+        """Submits urgent writes, for a caller who awaits them. They go out even if it gives up."""
+        outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self.submit(writes, Lane.URGENT, leadership, done=outcome.set_result)
+        return asyncio.shield(outcome)
+
     @property
     def idle(self) -> bool:
         return not self._in_flight and not any(self._lanes)
@@ -188,4 +194,4 @@ class Writer:
 
 def _is_moot(refusal: ClusterError) -> bool:
     """Whether the write's object or namespace has gone, or has changed, in the meantime."""
-    return refusal.status in (404, 409) or (refusal.status == 403 and "is being terminated" in str(refusal))
+    return refusal.overtaken or (refusal.status == 403 and "is being terminated" in str(refusal))

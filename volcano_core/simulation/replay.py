@@ -14,11 +14,11 @@ from functools import partial
 from msgspec.structs import replace
 
 from volcano_core.engine.config.policies import Sources
-from volcano_core.engine.decisions import MAX_RUN_TIME_EXCEEDED, BindPod, Decision, EvictPod
+from volcano_core.engine.decisions import BindPod, Decision, EvictPod
 from volcano_core.engine.engine import Engine
 from volcano_core.engine.reporting import insight
 from volcano_core.objects.meta import timestamp
-from volcano_core.objects.names import GROUP_NAME
+from volcano_core.objects.names import GROUP_NAME, MAX_RUN_TIME_EXCEEDED
 from volcano_core.objects.pods import Pod, PodStatus
 from volcano_core.simulation import manifests
 from volcano_core.simulation.results import Outcome, Result, main_resource, size_class, summarise

@@ -6,10 +6,10 @@ import secrets
 import sys
 
 from volcano_core.cluster.kubernetes import KubernetesCluster
-from volcano_core.cluster.port import ClusterError
+from volcano_core.cluster.port import ClusterError, create_if_missing
 from volcano_core.objects.kinds import SECRET
 from volcano_core.objects.writes import Create
-from volcano_core.runtime.lease import LEASE_NAMESPACE, create_if_missing
+from volcano_core.runtime.lease import LEASE_NAMESPACE
 from volcano_web.arguments import add_cluster_options
 
 _NAME = "volcano-web-keys"

@@ -7,13 +7,12 @@ from msgspec.structs import replace
 from volcano_core.controllers.jobs.ledger import Trigger
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.jobs import Action, JobEvent, LifecyclePolicy
+from volcano_core.objects.names import EVICTION_PREFIX, MAX_RUN_TIME_EXCEEDED, PREEMPTION
 from volcano_core.objects.pods import Pod
 
-OVERRUN = "MaxRunTimeExceeded"  # Stands as both event and action: no policy can answer it.
+OVERRUN = MAX_RUN_TIME_EXCEEDED  # Stands as both event and action: no policy can answer it.
 TARGETED_RESTARTS = (Action.RESTART_TASK, Action.RESTART_PARTITION, Action.RESTART_POD)
 RESTARTS = (Action.RESTART_JOB, *TARGETED_RESTARTS)
-
-_OUR_EVICTION = "volcano: "
 
 
 def match(
@@ -44,9 +43,9 @@ def pod_trigger(
     disruption = pod and pod.status.condition("DisruptionTarget")
     if disruption and disruption.status == "True":
         if disruption.reason == OVERRUN:
-            return Trigger(OVERRUN, task, OVERRUN, eviction=disruption.message.removeprefix(_OUR_EVICTION))
-        if disruption.reason == "PreemptionByScheduler" and disruption.message.startswith(_OUR_EVICTION):
-            eviction = disruption.message.removeprefix(_OUR_EVICTION)
+            return Trigger(OVERRUN, task, OVERRUN, eviction=disruption.message.removeprefix(EVICTION_PREFIX))
+        if disruption.reason == PREEMPTION and disruption.message.startswith(EVICTION_PREFIX):
+            eviction = disruption.message.removeprefix(EVICTION_PREFIX)
     if evicted and (trigger := match(policies, JobEvent.POD_EVICTED, task, eviction=eviction)):
         return trigger
     if pod and pod.status.phase == "Failed":

@@ -7,9 +7,7 @@ from volcano_core.controllers.jobs.ledger import LEDGER_KEY, ledger_entry
 from volcano_core.controllers.jobs.lifecycle import Stage
 from volcano_core.controllers.jobs.roster import Roster, Terms
 from volcano_core.objects.jobs import Job, JobCondition, JobState, JobStatus, TaskState
-from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import timestamp
-from volcano_core.objects.writes import Patch, difference
 
 MAX_MESSAGE = 1024
 
@@ -46,13 +44,6 @@ def job_status(job: Job, stage: Stage, roster: Roster, now: float) -> JobStatus:
         controlled_resources=_controlled_resources(stored, stage, roster),
         conditions=conditions,
     )
-
-
-def status_patch(job: Job, status: JobStatus) -> Patch:
-    """Refused if the job has changed since it was read, so a decision is never made twice."""
-    changes = difference(msgspec.to_builtins(job.status), msgspec.to_builtins(status))
-    body = {"metadata": {"resourceVersion": job.metadata.resource_version}, "status": changes}
-    return Patch(JOB, *job.metadata.key, body, status=True)
 
 
 def _controlled_resources(stored: JobStatus, stage: Stage, roster: Roster) -> dict[str, str]:

@@ -10,7 +10,7 @@ import msgspec
 
 from volcano_core.admission.documents import read_documents
 from volcano_core.admission.errors import Invalid, convert
-from volcano_core.engine.model.loads import MetricsSource, metrics_source
+from volcano_core.engine.config.metrics_source import MetricsSource, metrics_source
 
 
 class Action(StrEnum):

@@ -12,9 +12,9 @@ from volcano_core.engine.config.configuration import (
     Configuration,
     PluginEntry,
 )
+from volcano_core.engine.config.metrics_source import MetricsSource
 from volcano_core.engine.config.stages import Plugin
 from volcano_core.engine.model.gangs import STAYING, Gang, Task, charges
-from volcano_core.engine.model.loads import MetricsSource
 from volcano_core.engine.model.nodes import When
 from volcano_core.engine.model.state import State
 from volcano_core.engine.plugins.extender import Extender

@@ -1,22 +1,13 @@
-"""The nodes' maintenance windows, and the running jobs that one would hit."""
+"""The nodes' maintenance windows."""
 
 import math
-from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from volcano_core.engine.model.gangs import STAYING, Gang
 from volcano_core.engine.model.nodes import Mask, NodeTable
-from volcano_core.objects.insight import AffectedJob
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.maintenance import MAINTENANCE, MaintenanceWindow, read_windows
-from volcano_core.objects.meta import timestamp
-
-if TYPE_CHECKING:
-    from volcano_core.engine.model.state import State
-
-_FAR = 100 * 365 * 86_400.0
 
 
 class Closure(NamedTuple):
@@ -79,26 +70,3 @@ class Maintenance:
     def next_end(self, table: NodeTable, after: float) -> float:
         ends = (each.end for each in self.closures(table) if each.end > after) if self._windows else ()
         return min(ends, default=math.inf)
-
-
-def affected_jobs(state: "State", nodes: Collection[str], start: float) -> list[AffectedJob]:
-    """The jobs on the nodes that are not expected to have ended by `start`. Changes nothing."""
-    found: dict[Gang, set[str]] = {}
-    for node in filter(None, map(state.nodes.get, nodes)):
-        for task in node.tasks.values():
-            if task.gang and task.status in STAYING:
-                found.setdefault(task.gang, set()).add(node.name)
-    jobs = []
-    for gang in sorted(found, key=lambda gang: gang.key):
-        if (end := state.run_times.end(gang, state.now).latest) > start:
-            job = state.run_times.jobs.get(gang.key)
-            jobs.append(
-                AffectedJob(
-                    *gang.key,
-                    job.metadata.name if job else None,
-                    gang.queue.id if gang.queue else "",
-                    sorted(found[gang]),
-                    timestamp(end) if end < state.now + _FAR else None,
-                )
-            )
-    return jobs

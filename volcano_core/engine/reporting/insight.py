@@ -1,12 +1,10 @@
 """Answers about the engine's state, for people."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.model import maintenance
 from volcano_core.engine.model.bookings import RUNNING_JOBS, WAITING_JOBS
 from volcano_core.engine.model.gangs import Gang
 from volcano_core.engine.model.nodes import When
@@ -15,7 +13,7 @@ from volcano_core.engine.reporting.why import Why, capitalised, plainly
 from volcano_core.engine.reserving.estimates import MOST_AHEAD
 from volcano_core.engine.waiting.positions import Position
 from volcano_core.engine.waiting.rejections import Refusal, Rejection
-from volcano_core.objects.insight import AffectedJob, Explanation, QueueFigures, Reason, Report
+from volcano_core.objects.insight import Explanation, QueueFigures, Reason, Report
 from volcano_core.objects.meta import Key, timestamp
 from volcano_core.objects.podgroups import GroupPhase
 from volcano_core.objects.quantities import format_quantity
@@ -104,11 +102,6 @@ def _reservation(engine: Engine, gang: Gang, refusal: Refusal) -> Literal["holds
     if (held := engine.state.reservations.get(gang.namespace)) and held.gang is gang:
         return "holds"
     return "heldBack" if any(each.plugin == Reservations.name for each in refusal.reasons) else None
-
-
-def affected_jobs(engine: Engine, nodes: Collection[str], start: float) -> list[AffectedJob]:
-    """The running jobs that maintenance of these nodes from `start` would hit."""
-    return maintenance.affected_jobs(engine.state, nodes, start)
 
 
 def _estimated_start(engine: Engine, gang: Gang, position: Position) -> datetime | None:

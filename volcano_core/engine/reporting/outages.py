@@ -1,14 +1,16 @@
 """What maintenance means for jobs. Nothing here changes the state."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.model.gangs import STAYING
-from volcano_core.engine.model.maintenance import affected_jobs
+from volcano_core.engine.model.gangs import STAYING, Gang
+from volcano_core.engine.model.state import State
+from volcano_core.objects.insight import AffectedJob
 from volcano_core.objects.meta import Key, timestamp
 from volcano_core.objects.outages import Casualties, JobWindow, Outage
 
 _MOST_LISTED = 500
+_FAR = 100 * 365 * 86_400.0
 
 
 def casualties(engine: Engine, outages: Sequence[Outage]) -> list[Casualties]:
@@ -37,3 +39,26 @@ def job_windows(engine: Engine, key: Key) -> list[JobWindow]:
         elif refused and closure.bars(state.now, end):
             windows.append(JobWindow("heldBack", *times, []))
     return sorted(windows, key=lambda window: (window.start, window.end))
+
+
+def affected_jobs(state: State, nodes: Collection[str], start: float) -> list[AffectedJob]:
+    """The jobs on the nodes that are not expected to have ended by `start`. Changes nothing."""
+    found: dict[Gang, set[str]] = {}
+    for node in filter(None, map(state.nodes.get, nodes)):
+        for task in node.tasks.values():
+            if task.gang and task.status in STAYING:
+                found.setdefault(task.gang, set()).add(node.name)
+    jobs = []
+    for gang in sorted(found, key=lambda gang: gang.key):
+        if (end := state.run_times.end(gang, state.now).latest) > start:
+            job = state.run_times.jobs.get(gang.key)
+            jobs.append(
+                AffectedJob(
+                    *gang.key,
+                    job.metadata.name if job else None,
+                    gang.queue.id if gang.queue else "",
+                    sorted(found[gang]),
+                    timestamp(end) if end < state.now + _FAR else None,
+                )
+            )
+    return jobs

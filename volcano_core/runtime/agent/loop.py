@@ -152,6 +152,6 @@ class Agent:
         try:
             await self._cluster.apply(write)
         except ClusterError as error:
-            logger.log(logging.DEBUG if error.status in (404, 409) else logging.WARNING, "Refused: %s", error)
+            logger.log(logging.DEBUG if error.overtaken else logging.WARNING, "Refused: %s", error)
             return False
         return True

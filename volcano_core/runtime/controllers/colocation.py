@@ -5,15 +5,13 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
-from prometheus_client import Metric
-
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.colocation import plan_colocation
 from volcano_core.objects.colocation import CONFIGURATION_NAME, ColocationConfiguration
 from volcano_core.objects.kinds import COLOCATION_CONFIGURATION, POD
 from volcano_core.objects.meta import Key
 from volcano_core.objects.pods import Pod
-from volcano_core.runtime.reconcile import Election, ReconcileLoop
+from volcano_core.runtime.reconcile import Controller, Election, ReconcileLoop
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Outcome, Writer
 
@@ -22,7 +20,7 @@ logger = logging.getLogger(__name__)
 _RETRY_SECONDS = 30.0
 
 
-class ColocationController:
+class ColocationController(Controller):
     def __init__(self, watches: Watches, writer: Writer, lease: Election) -> None:
         self._writer = writer
         self._lease = lease
@@ -31,12 +29,6 @@ class ColocationController:
         self._writing: dict[Key, bool] = {}  # With whether it has been woken since.
         self._pods = watches.subscribe(POD, self._on_pods)
         watches.subscribe(COLOCATION_CONFIGURATION, self._on_configurations)
-
-    async def run(self) -> None:
-        await self._loop.run()
-
-    def collect(self) -> Iterable[Metric]:
-        return ()
 
     def _on_pods(self, updates: list[Update[Pod]]) -> None:
         if self._by_namespace:
@@ -76,6 +68,6 @@ class ColocationController:
     def _written(self, key: Key, outcome: Outcome) -> None:
         if self._writing.pop(key, False):
             self._loop.wake(key)
-        elif isinstance(outcome, ClusterError) and outcome.status not in (404, 409):
+        elif isinstance(outcome, ClusterError) and not outcome.overtaken:
             logger.warning("Cannot give pod %s its ColocationConfiguration: %s", "/".join(key), outcome)
             self._loop.wake_at(key, time.time() + _RETRY_SECONDS)

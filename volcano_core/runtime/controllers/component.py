@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
@@ -14,7 +13,7 @@ from volcano_core.runtime.controllers.job_makers.controllers import maker_contro
 from volcano_core.runtime.controllers.jobs.controller import JobController
 from volcano_core.runtime.controllers.pod_groups import PodGroupController
 from volcano_core.runtime.controllers.queues import QueueController
-from volcano_core.runtime.reconcile import Election
+from volcano_core.runtime.reconcile import Controller, Election
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import Writer
 
@@ -24,15 +23,6 @@ class ControllerOptions:
     scheduler_names: Sequence[str] = ("volcano",)
     default_queue: str = "default"
     sharding_configmap: str | None = None
-
-
-class Controller(Protocol):
-    """Subscribes to its watches when it is made, and runs a `ReconcileLoop`."""
-
-    async def run(self) -> None: ...
-
-    def collect(self) -> Iterable[Metric]:
-        """Called from another thread."""
 
 
 class Controllers:

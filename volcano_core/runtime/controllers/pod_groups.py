@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from prometheus_client import Metric
-
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.pod_groups import GROUP_PREFIX, adoption, group_name, plan_group
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, POD, POD_GROUP, QUEUE, WORKLOADS
@@ -18,7 +16,7 @@ from volcano_core.objects.pods import Pod
 from volcano_core.objects.queues import NamespaceQueue, Queue
 from volcano_core.objects.workloads import Workload
 from volcano_core.objects.writes import event
-from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop, backoff
+from volcano_core.runtime.reconcile import EVENT_SOURCE, Controller, Election, ReconcileLoop, backoff
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Outcome, Writer
 
@@ -42,7 +40,7 @@ class _Trouble:
     retry_at: float
 
 
-class PodGroupController:
+class PodGroupController(Controller):
     def __init__(
         self,
         watches: Watches,
@@ -69,12 +67,6 @@ class PodGroupController:
             watches.subscribe(kind, self._on_owners)
         watches.subscribe(QUEUE, self._on_queues)
         watches.subscribe(NAMESPACE_QUEUE, self._on_queues)
-
-    async def run(self) -> None:
-        await self._loop.run()
-
-    def collect(self) -> Iterable[Metric]:
-        return ()
 
     def _on_pods(self, updates: list[Update[Pod]]) -> None:
         for update in updates:
@@ -189,7 +181,7 @@ class PodGroupController:
 
     def _failed(self, key: Key, pod: Pod | None, error: ClusterError) -> None:
         now = time.time()
-        if error.status in (404, 409):  # Those mean that a watch is behind.
+        if error.overtaken:
             self._loop.wake_at(key, now + backoff(3))
             return
         trouble = self._troubles.setdefault(key, _Trouble(0, "", 0.0))

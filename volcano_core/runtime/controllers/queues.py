@@ -6,7 +6,7 @@ is worked out in a review, which only an edit to some queue brings about.
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -23,15 +23,15 @@ from volcano_core.controllers.queues import (
     COMMAND_PATIENCE_SECONDS,
     commanded_queue,
     discard,
-    is_for,
     plan_queue,
 )
 from volcano_core.objects.jobs import Command
-from volcano_core.objects.kinds import COMMAND, EVENT, NAMESPACE_QUEUE, POD_GROUP, QUEUE
+from volcano_core.objects.kinds import COMMAND, EVENT, POD_GROUP
 from volcano_core.objects.podgroups import PodGroup
 from volcano_core.objects.queues import AnyQueue, NamespaceQueue, Queue, QueueState
 from volcano_core.objects.writes import Create, Patch, Write
-from volcano_core.runtime.reconcile import Election, ReconcileLoop, backoff
+from volcano_core.runtime.queues_by_id import follow_queues
+from volcano_core.runtime.reconcile import Controller, Election, ReconcileLoop, backoff
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Outcome, Writer
 
@@ -44,12 +44,11 @@ _REVIEW_REST = 10  # After a review, rest this many times as long as it took.
 _STATUS_PERIOD_SECONDS = 1.0
 
 
-class QueueController:
+class QueueController(Controller):
     def __init__(self, watches: Watches, writer: Writer, lease: Election) -> None:
         self._writer = writer
         self._lease = lease
         self._loop = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
-        self._queues: dict[str, AnyQueue] = {}
         self._children: dict[str, dict[str, None]] = {}
         self._commands: dict[str, dict[str, Command]] = {}  # By Queue, then by UID.
         self._counts = PodGroupCounts()
@@ -63,13 +62,9 @@ class QueueController:
         self._failures: dict[str, int] = {}
         self._not_before: dict[str, float] = {}  # On the monotonic clock.
 
-        watches.subscribe(QUEUE, self._on_queues)
-        watches.subscribe(NAMESPACE_QUEUE, self._on_queues)
+        self._queues = follow_queues(watches, self._on_queues)
         watches.subscribe(POD_GROUP, self._on_pod_groups)
         watches.subscribe(COMMAND, self._on_commands)
-
-    async def run(self) -> None:
-        await self._loop.run()
 
     def collect(self) -> Iterator[Metric]:
         counts = {id: self._counts.of(id) for id in list(self._queues)}
@@ -83,18 +78,16 @@ class QueueController:
                 family.add_metric([id], count[counter])
             yield family
 
-    def _on_queues(self, updates: Sequence[Update[Queue] | Update[NamespaceQueue]]) -> None:
+    def _on_queues(self, updates: list[Update[AnyQueue]]) -> None:
         for update in updates:
             queue, old = update.object, update.old
             id = queue.id
             if old:
                 _remove(self._children, old.parent_id or "", id)
             if update.deleted:
-                del self._queues[id]
                 for memory in (self._faults, self._failures, self._not_before):
                     memory.pop(id, None)
             else:
-                self._queues[id] = queue
                 self._children.setdefault(queue.parent_id or "", {})[id] = None
             if update.deleted or old is None or _shape(old) != _shape(queue):
                 if isinstance(queue, Queue):
@@ -141,7 +134,7 @@ class QueueController:
         queue = self._queues.get(key)
         commands = self._due_commands(key, now)
         writes = self._plan(queue, commands, now) if queue else []
-        writes = discard(command for command in commands if not is_for(command, queue)) + writes
+        writes = discard(command for command in commands if not command.is_for(queue)) + writes
         paced = any(isinstance(write, Patch) and write.status for write in writes)
         if writes and rest > 0 and (paced or key in self._failures):
             self._loop.wake_at(key, now + rest)
@@ -157,7 +150,7 @@ class QueueController:
         due = []
         for command in self._commands.get(key, {}).values():
             deadline = command.metadata.created + COMMAND_PATIENCE_SECONDS
-            if is_for(command, self._queues.get(key)) or deadline <= now:
+            if command.is_for(self._queues.get(key)) or deadline <= now:
                 due.append(command)
             else:
                 self._loop.wake_at(key, deadline)
@@ -166,7 +159,7 @@ class QueueController:
     def _plan(self, queue: AnyQueue, commands: list[Command], now: float) -> list[Write]:
         if isinstance(queue, Queue):
             parent = self._queues.get(queue.parent_id or "")
-            own = [command for command in commands if is_for(command, queue)]
+            own = [command for command in commands if command.is_for(queue)]
             return plan_queue(queue, parent, own, empty=self._counts.is_empty(queue.id), now=now)
         verdict = self._verdicts.get(queue.id)
         if not verdict or (verdict.uid, verdict.generation) != (
@@ -184,7 +177,7 @@ class QueueController:
     ) -> None:
         self._writing.discard(key)
         if isinstance(outcome, ClusterError):
-            if outcome.status not in (404, 409):
+            if not outcome.overtaken:
                 logger.warning("Cannot update queue %s: %s", key, outcome)
             self._failures[key] = self._failures.get(key, 0) + 1
             self._not_before[key] = time.monotonic() + backoff(self._failures[key])
@@ -213,8 +206,7 @@ class QueueController:
 
     def _warnings(self, tree: QueueTree, now: float) -> Iterator[Create]:
         edited, self._edited = self._edited, {}
-        below = {member.id for queue in edited.values() for level in tree.levels(queue) for member in level}
-        for id in below.union(edited):
+        for id in {member.id for queue in edited.values() for member in tree.subtree(queue)}:
             if isinstance(queue := self._queues.get(id), Queue):
                 reported = self._faults.pop(id, None)
                 if fault := queue_fault(queue, tree):

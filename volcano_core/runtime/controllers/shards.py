@@ -4,22 +4,20 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
-
-from prometheus_client import Metric
 
 from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.cluster.port import ClusterError, Scope
 from volcano_core.controllers.shards.configuration import KEY, Sharding, read_sharding
 from volcano_core.controllers.shards.division import Candidate, divide, shard_writes
+from volcano_core.objects.installation import ConfigMapPlace
 from volcano_core.objects.kinds import CONFIG_MAP, NODE, NODE_SHARD, POD
 from volcano_core.objects.kubernetes import ConfigMap, Node
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import CPU, QuantityError, parse_quantity
 from volcano_core.objects.requests import pod_requests
 from volcano_core.objects.writes import event
-from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop, backoff
+from volcano_core.runtime.reconcile import EVENT_SOURCE, Controller, Election, ReconcileLoop, backoff
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Outcome, Writer
 
@@ -29,14 +27,14 @@ _GATHERING_SECONDS = 0.2
 _MIRROR = "kubernetes.io/config.mirror"
 
 
-class ShardController:
+class ShardController(Controller):
     """`reference` is NAMESPACE/NAME, with an optional :KEY. With no good configuration it changes nothing."""
 
     def __init__(self, watches: Watches, writer: Writer, lease: Election, reference: str) -> None:
         self._writer = writer
         self._lease = lease
-        self._place, _, key = reference.partition(":")
-        self._key = key or KEY
+        namespace, name, self._key = ConfigMapPlace.parse(reference, KEY)
+        self._place = f"{namespace}/{name}"
         self._sharding: Sharding | None = None
         self._problem = f"ConfigMap {self._place} does not exist"  # Until it has been told.
         self._requests: dict[str, tuple[str, int]] = {}  # Each pod's node and millicores.
@@ -47,18 +45,11 @@ class ShardController:
         self._quiet_until = 0.0
         self._failures = 0
         self._loop: ReconcileLoop[None] = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
-        namespace, name = self._place.split("/")
         scope = Scope.named(name, namespace)
         self._config_maps = watches.subscribe(CONFIG_MAP, self._on_config_map, scope)
         self._nodes = watches.subscribe(NODE, self._on_nodes)
         self._shards = watches.subscribe(NODE_SHARD, lambda _: self._loop.wake(None))
         watches.subscribe(POD, self._on_pods)
-
-    async def run(self) -> None:
-        await self._loop.run()
-
-    def collect(self) -> Iterable[Metric]:
-        return ()
 
     def _take_over(self) -> list[None]:
         self._due = self._quiet_until = 0.0

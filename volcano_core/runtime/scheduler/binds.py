@@ -3,14 +3,12 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
-from weakref import WeakValueDictionary
 
 import msgspec
 
-from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.cluster.port import ClusterError
 from volcano_core.engine.binds import Await, Pause, Send
 from volcano_core.engine.decisions import BindPod
 from volcano_core.objects import kinds
@@ -18,8 +16,8 @@ from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.writes import Bind, Patch, Write
-from volcano_core.runtime.watches import Update
-from volcano_core.runtime.writer import NOT_LEADING, Lane, Leadership, Outcome, Writer
+from volcano_core.runtime.scheduler.lookout import Line, Lookout
+from volcano_core.runtime.writer import NOT_LEADING, Leadership, Outcome, Writer
 
 logger = logging.getLogger(__name__)
 
@@ -29,37 +27,6 @@ _POD_GONE = ClusterError(404, "NotFound", "the pod has been deleted")
 def binding(decision: BindPod) -> Bind:
     metadata = decision.pod.metadata
     return Bind(*metadata.key, metadata.uid, decision.node, decision.annotations)
-
-
-class _Line(asyncio.Lock):
-    version = 0  # That the last to leave it wrote. The next has nothing to decide before the watch shows it.
-
-
-class Lookout:
-    """The scheduler's watched objects, for binds that wait on them."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-        self.objects: dict[Kind[Object], Mapping[Key, Any]] = {}
-        self._waiting: dict[tuple[type, Key], set[asyncio.Event]] = {}
-        self.lines: WeakValueDictionary[tuple[Key, str], _Line] = WeakValueDictionary()
-
-    def observed(self, updates: Iterable[Update[Any]]) -> None:
-        for update in updates if self._waiting else ():
-            for event in self._waiting.get((type(update.object), update.object.metadata.key), ()):
-                event.set()
-
-    async def change(self, *subjects: tuple[type, Key]) -> None:
-        event = asyncio.Event()
-        for subject in subjects:
-            self._waiting.setdefault(subject, set()).add(event)
-        try:
-            await event.wait()
-        finally:
-            for subject in set(subjects):
-                self._waiting[subject].remove(event)
-                if not self._waiting[subject]:
-                    del self._waiting[subject]
 
 
 class SteppedBind:
@@ -101,7 +68,7 @@ class SteppedBind:
                 return b""  # The answer was lost, and it was the repetition that failed.
         for writes in reversed(self._undo):
             for write in writes:
-                if isinstance(refusal := await self._send([write]), ClusterError):
+                if isinstance(refusal := await self._writer.send([write], self._term), ClusterError):
                     logger.info("Part of the bind of pod %s stays: %s", "/".join(self._pod.key), refusal)
         # Here a conflict or a missing object is news to the pod's owner.
         return outcome if outcome is _POD_GONE else _failure(str(outcome))
@@ -119,11 +86,11 @@ class SteppedBind:
                 return outcome
         rest = [step for step in steps if isinstance(step, Send)]
         self._undo += [step.undo for step in rest]
-        return await self._send([*(step.write for step in rest), binding(self._decision)])
+        return await self._writer.send([*(step.write for step in rest), binding(self._decision)], self._term)
 
     async def _wait_in_line(self, step: Await) -> Outcome:
         """Or all would write for each release, and the last of many would run out of time."""
-        line = self._lookout.lines.setdefault((step.key, step.what), _Line())
+        line = self._lookout.lines.setdefault((step.key, step.what), Line())
         self._busy(False)
         async with line:
             self._busy(True)
@@ -168,20 +135,11 @@ class SteppedBind:
         return pod is None or pod.metadata.uid != self._pod.uid or bool(pod.metadata.deletion_timestamp)
 
     async def _write(self, write: Write) -> Outcome:
-        outcome = await self._send([write])
+        outcome = await self._writer.send([write], self._term)
         if isinstance(write, Patch) and not isinstance(outcome, ClusterError):
             stored = msgspec.json.decode(outcome, type=Object)
             self._written[write.kind, stored.metadata.key] = _version(stored)
         return outcome
-
-    async def _send(self, writes: Sequence[Write]) -> Outcome:
-        return await send(self._writer, writes, self._term)
-
-
-async def send(writer: Writer, writes: Sequence[Write], term: Leadership) -> Outcome:
-    outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-    writer.submit(writes, Lane.URGENT, term, done=outcome.set_result)
-    return await asyncio.shield(outcome)
 
 
 def _version(thing: Object) -> int:

@@ -17,7 +17,7 @@ from volcano_core.objects.kinds import RESOURCE_CLAIM
 from volcano_core.objects.meta import Key
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.writes import Patch
-from volcano_core.runtime.scheduler.binds import Lookout
+from volcano_core.runtime.scheduler.lookout import Lookout
 from volcano_core.runtime.watches import Update
 from volcano_core.runtime.writer import Leadership
 

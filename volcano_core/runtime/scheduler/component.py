@@ -25,13 +25,13 @@ from volcano_core.objects.pods import Pod
 from volcano_core.runtime.backlogs import show_backlog
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
-from volcano_core.runtime.scheduler.binds import Lookout
 from volcano_core.runtime.scheduler.claims import ClaimsInDoubt
 from volcano_core.runtime.scheduler.devices import DeviceSettingsFeed
 from volcano_core.runtime.scheduler.engine_thread import STEP_SECONDS, EngineThread
-from volcano_core.runtime.scheduler.extender_keeper import ExtenderFeed
+from volcano_core.runtime.scheduler.extender.feed import ExtenderFeed
 from volcano_core.runtime.scheduler.fence import Fence
 from volcano_core.runtime.scheduler.loads import LoadFeed
+from volcano_core.runtime.scheduler.lookout import Lookout
 from volcano_core.runtime.scheduler.metrics import SchedulerMetrics
 from volcano_core.runtime.scheduler.outside_services import OutsideServices
 from volcano_core.runtime.scheduler.questions import Questions
@@ -41,8 +41,9 @@ from volcano_core.runtime.scheduler.sources import (
     follow_files,
     read_files,
 )
+from volcano_core.runtime.scheduler.terms import Term
 from volcano_core.runtime.scheduler.usage import UsageFeed
-from volcano_core.runtime.scheduler.writes import Applier, Term
+from volcano_core.runtime.scheduler.writes import Applier
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Leadership, Writer
@@ -56,13 +57,12 @@ _WATCHED = (
 # Deciding further ahead would only slow the writes down, and queue a newcomer behind them whatever its rank.
 _BINDS_AHEAD = 256
 _RECOVERY_SECONDS = 1.0
-_USUAL_CONFIG_MAP = DEFAULT_CONFIG_MAP  # The only one that need not exist.
 
 
 @dataclass(frozen=True, slots=True)
 class SchedulerOptions(Remit):
     conf_file: Path | None = None
-    configmap: str = _USUAL_CONFIG_MAP
+    configmap: str = DEFAULT_CONFIG_MAP  # The only one that need not exist.
 
 
 class Scheduler:
@@ -124,7 +124,7 @@ class Scheduler:
             async with self._thread.running(self._work), asyncio.TaskGroup() as tasks:
                 await self._watches.caught_up.wait()  # Meanwhile the engine takes in each page.
                 name = self._options.configmap
-                if not (self._options.conf_file or name == _USUAL_CONFIG_MAP or self._config_maps):
+                if not (self._options.conf_file or name == DEFAULT_CONFIG_MAP or self._config_maps):
                     self._configure(Sources(problem=f"ConfigMap {name.partition(':')[0]} does not exist"))
                 self._running = True
                 self._thread.wake()

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -13,6 +12,7 @@ from volcano_core.engine.cards.settings import KEY
 from volcano_core.engine.engine import Engine
 from volcano_core.objects.kinds import CONFIG_MAP
 from volcano_core.objects.meta import Key
+from volcano_core.runtime.scheduler.terms import Tell
 from volcano_core.runtime.watches import Watches
 
 logger = logging.getLogger(__name__)
@@ -21,9 +21,9 @@ _PATIENCE_SECONDS = 5
 
 
 class DeviceSettingsFeed:
-    """`tell` runs a function on the engine's thread, which alone may call `is_ready`."""
+    """Only the engine's thread may call `is_ready`."""
 
-    def __init__(self, cluster: Cluster, tell: Callable[[Callable[[Engine], object]], None]) -> None:
+    def __init__(self, cluster: Cluster, tell: Tell) -> None:
         self._cluster = cluster
         self._tell = tell
         self._followed: tuple[SharedCards, Key] | None = None

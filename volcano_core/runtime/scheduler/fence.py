@@ -19,7 +19,7 @@ from volcano_core.objects.kinds import POD, RESOURCE_CLAIM, Kind
 from volcano_core.objects.meta import Key, Object
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.writes import Patch
-from volcano_core.runtime.scheduler.binds import Lookout, send
+from volcano_core.runtime.scheduler.lookout import Lookout
 from volcano_core.runtime.watches import Update
 from volcano_core.runtime.writer import Leadership, Writer
 
@@ -119,10 +119,10 @@ class Fence:
         about = thing.metadata
         body = {"metadata": {"uid": about.uid, "annotations": {PROBE: str(uuid.uuid4())}}}
         patch = Patch(kind, *about.key, body, status=kind is POD)  # That way no pod webhook is asked.
-        outcome = await send(self._writer, [patch], self._term)
+        outcome = await self._writer.send([patch], self._term)
         if not isinstance(outcome, ClusterError):
             version = _version(outcome)
-        elif outcome.status in (404, 409):  # The watch has more to tell of it, or the term is over.
+        elif outcome.overtaken:
             return
         else:
             logger.warning("Listing all %s, since one could not be annotated: %s", kind.plural, outcome)

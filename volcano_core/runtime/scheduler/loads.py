@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import partial
 
 from volcano_core.cluster.port import Cluster
+from volcano_core.engine.config.metrics_source import MetricsSource, Monitoring
 from volcano_core.engine.engine import Engine
-from volcano_core.engine.model.loads import Loads, MetricsSource, Monitoring, NodeLoad
+from volcano_core.engine.model.loads import Loads, NodeLoad
 from volcano_core.objects.meta import Key
 from volcano_core.runtime.scheduler.monitoring import CUSTOM_METRICS, MonitoringError, read_loads
 from volcano_core.runtime.scheduler.outside_services import OutsideServices, Service
+from volcano_core.runtime.scheduler.terms import Tell
 
 _EFFECT = "Once its last figures are five minutes old, pods are placed without regard to the nodes' load."
 _ADVICE = {
@@ -33,14 +35,14 @@ _ADVICE = {
 
 
 class LoadFeed:
-    """`tell` runs a function on the engine's thread, which alone may call `follow`."""
+    """Only the engine's thread may call `follow`."""
 
     def __init__(
         self,
         cluster: Cluster,
         nodes: Mapping[Key, object],
         services: OutsideServices,
-        tell: Callable[[Callable[[Engine], object]], None],
+        tell: Tell,
     ) -> None:
         self._cluster = cluster
         self._nodes = nodes

@@ -12,10 +12,12 @@ import msgspec
 from msgspec import Struct
 
 from volcano_core.cluster.port import Cluster, ClusterError
-from volcano_core.engine.model.loads import MEASURED, STALE_SECONDS, MetricsSource, Monitoring, NodeLoad
+from volcano_core.engine.config.metrics_source import MetricsSource, Monitoring
+from volcano_core.engine.model.loads import MEASURED, STALE_SECONDS, NodeLoad
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Object
 from volcano_core.objects.quantities import CPU, MEMORY, exact_quantity
+from volcano_core.runtime.replies import read_at_most
 
 # The API takes the metric's name as a subresource, and `*` for all nodes.
 NODE_METRICS = tuple(
@@ -192,17 +194,14 @@ async def _fetch(source: MetricsSource, method: str, path: str, type: type[_T], 
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_SECONDS, connect=10)) as session,
         session.request(method, url, ssl=source.verify, allow_redirects=False, **request) as reply,
     ):
-        body = bytearray()
-        async for chunk in reply.content.iter_any():
-            body += chunk
-            if len(body) > _MAX_BYTES:
-                raise MonitoringError(f"its answer is larger than {_MAX_BYTES >> 20} MiB")
+        if (body := await read_at_most(reply, _MAX_BYTES)) is None:
+            raise MonitoringError(f"its answer is larger than {_MAX_BYTES >> 20} MiB")
     if reply.status != 200:
         raise MonitoringError(f"status {reply.status}{_its_reason(body)}")
     return msgspec.json.decode(body, type=type)
 
 
-def _its_reason(body: bytearray) -> str:
+def _its_reason(body: bytes) -> str:
     try:
         error = msgspec.json.decode(body, type=_Refusal).error
     except msgspec.DecodeError:

@@ -10,21 +10,20 @@ from volcano_core.engine.engine import Engine
 from volcano_core.engine.reporting import insight, outages
 from volcano_core.objects.insight import Explanation, Report
 from volcano_core.objects.questions import Answer, Question, WhatIf, WhomOutagesHit, WindowsOfGroup
-from volcano_core.runtime.scheduler.metrics import Sample, gauges
+from volcano_core.runtime.scheduler.gauges import Sample, gauges
 from volcano_core.runtime.scheduler.outside_services import OutsideServices
 from volcano_core.runtime.scheduler.previews import Previews
+from volcano_core.runtime.scheduler.terms import Tell
 
 _T = TypeVar("_T")
 _ANSWER_SECONDS = 10
 
 
 class Questions:
-    """`tell` runs a function on the engine's thread."""
-
     def __init__(
         self,
         services: OutsideServices,
-        tell: Callable[[Callable[[Engine], object]], None],
+        tell: Tell,
         is_leading: Callable[[], bool],
     ) -> None:
         self._services = services

@@ -18,7 +18,7 @@ from volcano_core.objects.kinds import NODE_SHARD, POD
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.shards import NodeShard, ShardMode, ShardUse
 from volcano_core.runtime.reconcile import Election, backoff
-from volcano_core.runtime.scheduler.writes import Term
+from volcano_core.runtime.scheduler.terms import Term
 from volcano_core.runtime.watches import Watches
 from volcano_core.runtime.writer import NOT_LEADING
 

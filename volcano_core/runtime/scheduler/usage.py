@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 
 import msgspec
 
@@ -12,6 +11,7 @@ from volcano_core.engine.engine import Engine
 from volcano_core.objects import kinds
 from volcano_core.objects.kubernetes import ConfigMap
 from volcano_core.objects.meta import Key
+from volcano_core.runtime.scheduler.terms import Tell
 from volcano_core.runtime.scheduler.writes import USAGE_KEY
 
 logger = logging.getLogger(__name__)
@@ -20,9 +20,9 @@ _RETRY_SECONDS = 1.0
 
 
 class UsageFeed:
-    """Used on the engine's thread, on which `tell` runs a function."""
+    """Used on the engine's thread."""
 
-    def __init__(self, cluster: Cluster, tell: Callable[[Callable[[Engine], object]], None]) -> None:
+    def __init__(self, cluster: Cluster, tell: Tell) -> None:
         self._cluster = cluster
         self._tell = tell
         self._restoring = False

@@ -13,40 +13,21 @@ from volcano_core.engine.engine import Engine
 from volcano_core.objects import kinds
 from volcano_core.objects.kinds import Kind
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta, timestamp
-from volcano_core.objects.names import ALLOCATED_HYPERNODE, QUEUE_GATE
+from volcano_core.objects.names import ALLOCATED_HYPERNODE, EVICTION_PREFIX, QUEUE_GATE
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import format_resources
 from volcano_core.objects.queues import AnyQueue, Queue
 from volcano_core.objects.writes import Create, Delete, Patch, Write, event
-from volcano_core.runtime.scheduler.binds import Lookout, SteppedBind, binding
+from volcano_core.runtime.scheduler.binds import SteppedBind, binding
 from volcano_core.runtime.scheduler.claims import ClaimsInDoubt
-from volcano_core.runtime.writer import NOT_LEADING, Lane, Leadership, Outcome, Writer
+from volcano_core.runtime.scheduler.lookout import Lookout
+from volcano_core.runtime.scheduler.terms import Term
+from volcano_core.runtime.writer import NOT_LEADING, Lane, Outcome, Writer
 
 logger = logging.getLogger(__name__)
 
 USAGE_KEY = "state.json"
 _USAGE_LABELS = {"app": "volcano-scheduler", "component": "fairshare"}
-
-
-class Term:
-    """One engine's time in charge. Its successor knows nothing of its decisions, so none may outlast it."""
-
-    def __init__(self, lease: Leadership, tell: Callable[[Callable[[Engine], object]], None]) -> None:
-        self._lease = lease
-        self._tell = tell
-        self._over = False
-
-    @property
-    def held(self) -> bool:
-        return not self._over and self._lease.held
-
-    def tell(self, message: Callable[[Engine], object]) -> None:
-        """Runs a function on that engine's thread."""
-        if not self._over:
-            self._tell(message)
-
-    def end(self) -> None:
-        self._over = True
 
 
 class Applier:
@@ -175,7 +156,7 @@ class Applier:
 
     def _pod_write_failed(self, pod: Pod, verb: str, error: ClusterError) -> None:
         # A pod that is gone, or bound already, is not a fault; the watch will say which.
-        message = "" if error.status in (404, 409) else str(error)
+        message = "" if error.overtaken else str(error)
         if message:
             logger.warning("Could not %s pod %s: %s", verb, "/".join(pod.metadata.key), message)
         self._tell(lambda engine: engine.pod_write_failed(pod.metadata.uid, message, time.time()))
@@ -216,7 +197,7 @@ class Applier:
 
 
 def _eviction(decision: decided.EvictPod) -> list[Write]:
-    pod, message = decision.pod, f"volcano: {decision.why}"
+    pod, message = decision.pod, EVICTION_PREFIX + decision.why
     conditions = [
         _condition("Ready", "False", "Evict", message),
         _condition("DisruptionTarget", "True", decision.reason, message),

@@ -18,7 +18,7 @@ from volcano_core.admission.webhooks.catalogue import Confining, Validating, Web
 from volcano_core.admission.webhooks.confinement import group_joined
 from volcano_core.admission.webhooks.review import Context, Request, refused
 from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
-from volcano_core.objects.installation import HOME
+from volcano_core.objects.installation import HOME, ConfigMapPlace
 from volcano_core.objects.jobs import Command, Job
 from volcano_core.objects.kinds import (
     COMMAND,
@@ -42,6 +42,7 @@ from volcano_core.objects.shards import AGENT_SCHEDULER
 from volcano_core.objects.writes import Create
 from volcano_core.runtime.controllers.job_makers.backlogs import Backlogs
 from volcano_core.runtime.policy_places import DEFAULT_CONFIG_MAP
+from volcano_core.runtime.queues_by_id import QUEUE_KINDS, follow_queues
 from volcano_core.runtime.scheduler.sources import policy_names
 from volcano_core.runtime.startup import StartupError
 from volcano_core.runtime.watches import Update, Watches
@@ -49,7 +50,6 @@ from volcano_core.runtime.webhooks.files import Reloaded
 
 logger = logging.getLogger(__name__)
 
-_QUEUE_KINDS: tuple[Kind[AnyQueue], ...] = (QUEUE, NAMESPACE_QUEUE)
 _DEFAULT_KEY = "volcano-admission.conf"
 _SELF_REVIEW = Kind(
     "authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", Object, namespaced=False
@@ -75,10 +75,8 @@ class Reviewer:
         self._cluster = cluster
         self._options = options
         self._backlogs = _LazyBacklogs(cluster)
-        self._queues: dict[str, AnyQueue] = {}
         self._limited: set[str] = set()  # The queues that limit their waiting jobs.
-        for kind in _QUEUE_KINDS:
-            watches.subscribe(kind, self._on_queues)
+        self._queues = follow_queues(watches, self._on_queues)
         self._context = Context(
             self._queues,
             watches.subscribe(NAMESPACE),
@@ -90,9 +88,7 @@ class Reviewer:
         )
         self._file = _groups_in(options.conf_file) if options.conf_file else None
         if not self._file:
-            path, _, key = options.configmap.partition(":")
-            namespace, _, name = path.partition("/")
-            self._key = key or _DEFAULT_KEY
+            namespace, name, self._key = ConfigMapPlace.parse(options.configmap, _DEFAULT_KEY)
             watches.subscribe(CONFIG_MAP, self._on_config_map, Scope.named(name, namespace))
 
     async def identify(self) -> None:
@@ -172,7 +168,7 @@ class Reviewer:
     async def _with_limits(self, context: Context, webhook: Webhook, request: Request) -> Context:
         """What cannot be read is left to the validation, or to the scheduler, to report."""
         with suppress(msgspec.ValidationError, ClusterError):
-            if webhook.kind in _QUEUE_KINDS and policy_name(msgspec.convert(request.manifest, Queue)):
+            if webhook.kind in QUEUE_KINDS and policy_name(msgspec.convert(request.manifest, Queue)):
                 options = self._options
                 names = await policy_names(self._cluster, options.scheduler_conf, options.scheduler_configmap)
                 return replace(context, policies=names)
@@ -189,10 +185,10 @@ class Reviewer:
 
     async def _fresh_queues(
         self, webhook: Webhook, request: Request, refusal: Invalid
-    ) -> ChainMap[str, AnyQueue] | None:
+    ) -> Mapping[str, AnyQueue] | None:
         """None if no queue had a part in the refusal."""
-        if webhook.kind in _QUEUE_KINDS:
-            return ChainMap(*[await self._read(kind, EVERYTHING) for kind in _QUEUE_KINDS])
+        if webhook.kind in QUEUE_KINDS:
+            return ChainMap(*[await self._read(kind, EVERYTHING) for kind in QUEUE_KINDS])
         if all(error.field != "spec.queue" for error in refusal.errors):
             return None
         reference = str(request.manifest.get("spec", {}).get("queue", self._context.default_queue))
@@ -200,7 +196,8 @@ class Reviewer:
         if not is_dns_subdomain(name) or (namespace and not is_dns_label(namespace)):
             return None
         kind = NAMESPACE_QUEUE if namespace else QUEUE
-        return ChainMap(await self._read(kind, Scope.named(name, namespace)), self._queues)
+        fresh = await self._read(kind, Scope.named(name, namespace))
+        return {**self._queues, **fresh}
 
     async def _read(self, kind: Kind[AnyQueue], scope: Scope) -> dict[str, AnyQueue]:
         try:
@@ -216,15 +213,12 @@ class Reviewer:
                 queues[queue.id] = queue
         return queues
 
-    def _on_queues(self, updates: Sequence[Update[AnyQueue]]) -> None:
+    def _on_queues(self, updates: list[Update[AnyQueue]]) -> None:
         for update in updates:
             queue, limits = update.object, update.object.spec.limits
             self._limited.discard(queue.id)
-            if update.deleted:
-                self._queues.pop(queue.id, None)
-                continue
-            self._queues[queue.id] = queue
-            if (limits.max_queued_jobs, limits.max_queued_jobs_per_submitter) != (None, None):
+            most = limits.max_queued_jobs, limits.max_queued_jobs_per_submitter
+            if not update.deleted and most != (None, None):
                 self._limited.add(queue.id)
 
     def _on_config_map(self, updates: list[Update[ConfigMap]]) -> None:

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from volcano_core.cluster.port import Cluster, ClusterError
+from volcano_core.cluster.port import Cluster, ClusterError, create_if_missing
 from volcano_core.cluster.simulated_nodes import node_manifest
-from volcano_core.objects.discovery import DiscoveryPlace
+from volcano_core.objects.discovery import discovery_place
 from volcano_core.objects.kinds import CONFIG_MAP, NAMESPACE, NODE, QUEUE
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.quantities import GPU
 from volcano_core.objects.writes import Create
-from volcano_core.runtime.lease import create_if_missing
 
 H100, A100, L4 = "NVIDIA-H100-80GB-HBM3", "NVIDIA-A100-SXM4-80GB", "NVIDIA-L4"
 
@@ -82,7 +81,7 @@ async def create_nodes(cluster: Cluster, controller_configmap: str) -> None:
     """With the labels, and the configuration, from which discovery makes their racks."""
     if await cluster.find(NODE):
         return
-    namespace, name, key = DiscoveryPlace.parse(controller_configmap)
+    namespace, name, key = discovery_place(controller_configmap)
     await _create_namespace(cluster, namespace)
     configuration = {"metadata": {"namespace": namespace, "name": name}, "data": {key: _DISCOVERY}}
     await create_if_missing(cluster, Create(CONFIG_MAP, configuration))

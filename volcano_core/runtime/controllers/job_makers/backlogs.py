@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from volcano_core.admission.backlogs import check_backlog
 from volcano_core.admission.queue_tree import QueueTree
 from volcano_core.objects.jobs import Job, JobPhase
-from volcano_core.objects.kinds import JOB, NAMESPACE_QUEUE, QUEUE
+from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Key, Manifest
 from volcano_core.objects.names import SUBMITTER
-from volcano_core.objects.queues import ROOT_QUEUE, AnyQueue, queue_id
+from volcano_core.objects.queues import ROOT_QUEUE, queue_id
+from volcano_core.runtime.queues_by_id import follow_queues
 from volcano_core.runtime.watches import Update, Watches
 
 _Line = tuple[str, str]  # A queue's id, and a submitter.
@@ -19,13 +19,11 @@ Waker = tuple[Callable[[Key], None], Key]
 
 class Backlogs:
     def __init__(self, watches: Watches) -> None:
-        self._queues: dict[str, AnyQueue] = {}
         self._lines: dict[Key, _Line] = {}  # Of each job that is Pending, or on its way to the cluster.
         self._counts: Counter[_Line] = Counter()
         self._held: dict[_Line, set[Waker]] = {}
         self._jobs = watches.subscribe(JOB, self._on_jobs)
-        watches.subscribe(QUEUE, self._on_queues)
-        watches.subscribe(NAMESPACE_QUEUE, self._on_queues)
+        self._queues = follow_queues(watches, lambda _: self._wake_those_with_room())
 
     def reserve(self, job: Manifest, replaced: Sequence[Key], waker: Waker) -> str | None:
         """Takes a place for the job. Or says why there is none, and calls `waker` once there is."""
@@ -83,14 +81,6 @@ class Backlogs:
             freed |= self._move(about.key, line)
         if freed:
             self._wake_those_with_room()
-
-    def _on_queues(self, updates: list[Update[Any]]) -> None:
-        for update in updates:
-            if update.deleted:
-                del self._queues[update.object.id]
-            else:
-                self._queues[update.object.id] = update.object
-        self._wake_those_with_room()
 
     def _wake_those_with_room(self) -> None:
         for line in [line for line in self._held if not self._refusal(line, self._counts)]:

@@ -7,14 +7,11 @@ watches: such a plan would repeat the write.
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
-from typing import ClassVar, Generic, TypeVar
-
-import msgspec
-from prometheus_client import Metric
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.job_makers import JobWrite, Made, Plan, Problem
@@ -22,12 +19,12 @@ from volcano_core.objects.cron_jobs import CronJob
 from volcano_core.objects.flows import JobFlow, JobTemplate
 from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import JOB, Kind
-from volcano_core.objects.meta import Key, ObjectMeta, Wire
-from volcano_core.objects.writes import Create, Delete, Patch, difference, event
+from volcano_core.objects.meta import Key, ObjectMeta
+from volcano_core.objects.writes import Create, Delete, Patch, event, status_patch
 from volcano_core.runtime.controllers.job_makers.backlogs import Backlogs
 from volcano_core.runtime.controllers.job_makers.tenancy import Tenancy
 from volcano_core.runtime.controllers.jobs.executor import WATCH_PATIENCE_SECONDS
-from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop, backoff
+from volcano_core.runtime.reconcile import EVENT_SOURCE, Controller, Election, ReconcileLoop, backoff
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Outcome, Writer
 
@@ -51,35 +48,27 @@ class _Progress:
     held_by: set[str] = field(default_factory=set)  # The grants and backlog limits that have been reported.
 
 
-class MakerController(ABC, Generic[T]):
+class Shared(NamedTuple):
+    watches: Watches
+    writer: Writer
+    lease: Election
+    backlogs: Backlogs
+    tenancy: Tenancy
+    scheduler_name: str
+
+
+class MakerController(Controller, ABC, Generic[T]):
+    _kind: Kind[T]
     created_reason: ClassVar[str] = "SuccessfulCreate"
 
-    def __init__(
-        self,
-        kind: Kind[T],
-        watches: Watches,
-        writer: Writer,
-        lease: Election,
-        backlogs: Backlogs,
-        tenancy: Tenancy,
-    ) -> None:
-        self._kind: Kind[T] = kind
-        self._writer = writer
-        self._lease = lease
-        self._backlogs = backlogs
-        self._tenancy = tenancy
-        self._loop = ReconcileLoop(self._reconcile, self._take_over, watches, lease)
+    def __init__(self, shared: Shared) -> None:
+        watches, self._writer, self._lease, self._backlogs, self._tenancy, self._scheduler_name = shared
+        self._loop = ReconcileLoop(self._reconcile, self._take_over, watches, self._lease)
         self._made: dict[Key, dict[str, Job]] = {}  # By maker, and then by name.
         self._progress: dict[Key, _Progress] = {}
         self._waiting: dict[Key, set[Key]] = {}  # The makers that want each job's name.
-        self._makers: Mapping[Key, T] = watches.subscribe(kind, self._on_makers)
+        self._makers: Mapping[Key, T] = watches.subscribe(self._kind, self._on_makers)
         self._jobs = watches.subscribe(JOB, self._on_jobs)
-
-    async def run(self) -> None:
-        await self._loop.run()
-
-    def collect(self) -> Iterable[Metric]:
-        return ()
 
     @abstractmethod
     def _plan(self, maker: T, made: Made, now: float) -> Plan: ...
@@ -147,7 +136,7 @@ class MakerController(ABC, Generic[T]):
             for write in then:
                 self._change_jobs(about, progress, [write])
         elif _STATUS not in paused:
-            self._send(about, progress, [self._status_patch(maker, plan.status)], then)
+            self._send(about, progress, [status_patch(self._kind, about, maker.status, plan.status)], then)
 
     def _change_jobs(self, about: ObjectMeta, progress: _Progress, writes: Sequence[JobWrite]) -> bool:
         """False if the last write is a creation that is not granted, or that its queue has no room for."""
@@ -164,11 +153,6 @@ class MakerController(ABC, Generic[T]):
                 return False
         self._send(about, progress, writes)
         return True
-
-    def _status_patch(self, maker: T, status: Wire) -> Patch:
-        changes = difference(msgspec.to_builtins(maker.status), msgspec.to_builtins(status))
-        body = {"metadata": {"resourceVersion": maker.metadata.resource_version}, "status": changes}
-        return Patch(self._kind, *maker.metadata.key, body, status=True)
 
     def _send(
         self,
@@ -201,7 +185,7 @@ class MakerController(ABC, Generic[T]):
                 self._backlogs.release((about.namespace, subject))
             failures = progress.refusals.get(subject, (0, 0.0))[0] + 1
             progress.refusals[subject] = failures, now + backoff(failures)
-            if outcome.status not in (404, 409):  # Those only say that a watch is behind.
+            if not outcome.overtaken:
                 self._tell_of_refusal(about, writes[-1], outcome, failures)
             return
         progress.refusals.pop(subject, None)
@@ -232,11 +216,11 @@ class MakerController(ABC, Generic[T]):
 
     def _warn(self, about: ObjectMeta, problem: Problem) -> None:
         reason, message = problem.reason, problem.message
-        warning = event(self._kind, about, "Warning", reason, message, source=EVENT_SOURCE, now=time.time())
-        # Under this name the cluster refuses the copy that a restarted controller sends.
         digest = sha256(f"{about.uid} {about.generation} {problem}".encode()).hexdigest()[:20]
-        warning.manifest["metadata"]["name"] = f"{self._kind.name.lower()}.{digest}"
-        del warning.manifest["metadata"]["generateName"]
+        name = f"{self._kind.name.lower()}.{digest}"
+        warning = event(
+            self._kind, about, "Warning", reason, message, source=EVENT_SOURCE, now=time.time(), name=name
+        )
         self._writer.submit([warning], Lane.EVENT, self._lease)
 
     def _on_makers(self, updates: list[Update[T]]) -> None:

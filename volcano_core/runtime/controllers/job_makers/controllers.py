@@ -15,7 +15,7 @@ from volcano_core.objects.jobs import Job
 from volcano_core.objects.kinds import CRON_JOB, JOB_FLOW, JOB_TEMPLATE
 from volcano_core.objects.meta import Key
 from volcano_core.runtime.controllers.job_makers.backlogs import Backlogs
-from volcano_core.runtime.controllers.job_makers.base import MakerController
+from volcano_core.runtime.controllers.job_makers.base import MakerController, Shared
 from volcano_core.runtime.controllers.job_makers.tenancy import Tenancy
 from volcano_core.runtime.reconcile import Election
 from volcano_core.runtime.watches import Update, Watches
@@ -23,17 +23,7 @@ from volcano_core.runtime.writer import Writer
 
 
 class CronJobController(MakerController[CronJob]):
-    def __init__(
-        self,
-        watches: Watches,
-        writer: Writer,
-        lease: Election,
-        backlogs: Backlogs,
-        tenancy: Tenancy,
-        scheduler_name: str,
-    ) -> None:
-        super().__init__(CRON_JOB, watches, writer, lease, backlogs, tenancy)
-        self._scheduler_name = scheduler_name
+    _kind = CRON_JOB
 
     def _plan(self, maker: CronJob, made: Made, now: float) -> Plan:
         return plan_cron_job(maker, made, now, self._scheduler_name)
@@ -43,22 +33,14 @@ class CronJobController(MakerController[CronJob]):
 
 
 class JobFlowController(MakerController[JobFlow]):
+    _kind = JOB_FLOW
     created_reason = "Created"
 
-    def __init__(
-        self,
-        watches: Watches,
-        writer: Writer,
-        lease: Election,
-        backlogs: Backlogs,
-        tenancy: Tenancy,
-        scheduler_name: str,
-    ) -> None:
-        super().__init__(JOB_FLOW, watches, writer, lease, backlogs, tenancy)
-        self._scheduler_name = scheduler_name
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._ended: dict[str, Counter[str]] = {FlowPhase.SUCCEED: Counter(), FlowPhase.FAILED: Counter()}
-        self._templates = watches.subscribe(JOB_TEMPLATE, self._on_templates)
-        watches.subscribe(JOB_FLOW, self._count_endings)
+        self._templates = shared.watches.subscribe(JOB_TEMPLATE, self._on_templates)
+        shared.watches.subscribe(JOB_FLOW, self._count_endings)
 
     def collect(self) -> Iterator[Metric]:
         for phase, namespaces in self._ended.items():
@@ -98,10 +80,7 @@ class JobFlowController(MakerController[JobFlow]):
 
 
 class JobTemplateController(MakerController[JobTemplate]):
-    def __init__(
-        self, watches: Watches, writer: Writer, lease: Election, backlogs: Backlogs, tenancy: Tenancy
-    ) -> None:
-        super().__init__(JOB_TEMPLATE, watches, writer, lease, backlogs, tenancy)
+    _kind = JOB_TEMPLATE
 
     def _plan(self, maker: JobTemplate, made: Made, now: float) -> Plan:
         return plan_template(maker, made)
@@ -120,8 +99,5 @@ def maker_controllers(
     watches: Watches, writer: Writer, lease: Election, scheduler_names: Sequence[str]
 ) -> tuple[CronJobController, JobFlowController, JobTemplateController]:
     backlogs, tenancy = Backlogs(watches), Tenancy(watches, scheduler_names)
-    return (
-        CronJobController(watches, writer, lease, backlogs, tenancy, scheduler_names[0]),
-        JobFlowController(watches, writer, lease, backlogs, tenancy, scheduler_names[0]),
-        JobTemplateController(watches, writer, lease, backlogs, tenancy),
-    )
+    shared = Shared(watches, writer, lease, backlogs, tenancy, scheduler_names[0])
+    return CronJobController(shared), JobFlowController(shared), JobTemplateController(shared)

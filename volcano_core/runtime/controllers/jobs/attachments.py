@@ -11,7 +11,7 @@ from volcano_core.controllers.jobs.plugins.network import key_files
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Object, ObjectMeta
 from volcano_core.objects.writes import Create, Delete, Patch, Write
-from volcano_core.runtime.writer import Lane, Leadership, Outcome, Writer
+from volcano_core.runtime.writer import Leadership, Writer
 
 _JOBS_AT_ONCE = 32
 
@@ -86,14 +86,7 @@ class Attachments:
         return msgspec.json.decode(raw, type=Object).metadata
 
     async def _send(self, *writes: Write) -> None:
-        reply: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        self._writer.submit(
-            writes,
-            Lane.URGENT,
-            self._lease,
-            done=lambda outcome: None if reply.done() else reply.set_result(outcome),
-        )
-        if isinstance(outcome := await reply, ClusterError):
+        if isinstance(outcome := await self._writer.send(writes, self._lease), ClusterError):
             raise outcome
 
 

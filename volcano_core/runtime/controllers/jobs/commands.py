@@ -25,14 +25,10 @@ class Commands:
 
     def next_for(self, job: Job, taken: str) -> Command | None:
         """The one already taken comes first, since it must be gone before the ledger forgets it."""
-        meant = [c for c in self._by_job.get(job.metadata.key, {}).values() if _is_for(c, job)]
+        meant = [c for c in self._by_job.get(job.metadata.key, {}).values() if c.is_for(job)]
         return min(meant, key=lambda c: (c.metadata.uid != taken, c.metadata.created), default=None)
 
     def strays(self, key: Key, job: Job | None) -> list[tuple[Command, float]]:
         """Those for a job that does not exist, each with the time at which to give it up."""
         commands = self._by_job.get(key, {}).values()
-        return [(c, c.metadata.created + STRAY_SECONDS) for c in commands if not (job and _is_for(c, job))]
-
-
-def _is_for(command: Command, job: Job) -> bool:
-    return command.target is not None and command.target.uid in ("", job.metadata.uid)
+        return [(c, c.metadata.created + STRAY_SECONDS) for c in commands if not c.is_for(job)]

@@ -29,7 +29,8 @@ from volcano_core.runtime.controllers.jobs.executor import WATCH_PATIENCE_SECOND
 from volcano_core.runtime.controllers.jobs.losses import Losses
 from volcano_core.runtime.controllers.jobs.metrics import JobMetrics
 from volcano_core.runtime.controllers.jobs.reporter import Reporter
-from volcano_core.runtime.reconcile import EVENT_SOURCE, Election, ReconcileLoop
+from volcano_core.runtime.queues_by_id import follow_queues
+from volcano_core.runtime.reconcile import EVENT_SOURCE, Controller, Election, ReconcileLoop
 from volcano_core.runtime.watches import Update, Watches
 from volcano_core.runtime.writer import Lane, Writer
 
@@ -45,7 +46,7 @@ class _Tracked:
     awaited: list[Key] = field(default_factory=list)
 
 
-class JobController:
+class JobController(Controller):
     def __init__(
         self, cluster: Cluster, watches: Watches, writer: Writer, lease: Election, scheduler_name: str
     ) -> None:
@@ -63,7 +64,6 @@ class JobController:
         self._tracked: dict[Key, _Tracked] = {}
         self._pods: dict[str, dict[str, Pod]] = {}  # By the job's UID, and then by name.
         self._commands = Commands()
-        self._queues: dict[str, AnyQueue] = {}
         self._priorities: dict[str, int] = {}
         self._waiting: dict[Key, set[Key]] = {}  # The jobs that wait for each claim, queue or flow.
         self._jobs = watches.subscribe(JOB, self._on_jobs)
@@ -73,8 +73,7 @@ class JobController:
         self._flows = watches.subscribe(kinds.JOB_FLOW, self._on_awaited)
         watches.subscribe(kinds.POD, self._on_pods)
         watches.subscribe(COMMAND, self._on_commands)
-        watches.subscribe(kinds.QUEUE, self._on_queues)
-        watches.subscribe(kinds.NAMESPACE_QUEUE, self._on_queues)
+        self._queues = follow_queues(watches, self._on_queues)
         watches.subscribe(kinds.PRIORITY_CLASS, self._on_priority_classes)
 
     async def run(self) -> None:
@@ -246,12 +245,9 @@ class JobController:
                     self._commands.add(key, command)
                 self._loop.wake(key)
 
-    def _on_queues(self, updates: Sequence[Update[Any]]) -> None:
+    def _on_queues(self, updates: list[Update[AnyQueue]]) -> None:
         for update in updates:
-            if update.deleted:
-                del self._queues[update.object.id]
-            else:
-                self._queues[update.object.id] = update.object
+            if not update.deleted:
                 self._wake_waiting(("", update.object.id))
 
     def _on_awaited(self, updates: Sequence[Update[Any]]) -> None:

@@ -263,7 +263,7 @@ class Executor:
         self._refused(FAILED_CREATE, f"{at}{error}")
 
     def _deleted(self, slot: Slot, uid: str, error: ClusterError | None) -> None:
-        if error and error.status not in (404, 409):
+        if error and not error.overtaken:
             self.roster.dismiss(slot, uid, dismissed=False)
             self._refused(FAILED_DELETE, str(error))
 

@@ -6,11 +6,10 @@ from functools import partial
 
 from volcano_core.cluster.port import ClusterError
 from volcano_core.controllers.jobs.plan import Notice, Observed, Plan
-from volcano_core.controllers.jobs.status import status_patch
 from volcano_core.objects.jobs import JobStatus
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import ObjectMeta
-from volcano_core.objects.writes import event
+from volcano_core.objects.writes import event, status_patch
 from volcano_core.runtime.controllers.jobs.executor import WATCH_PATIENCE_SECONDS, Services
 from volcano_core.runtime.reconcile import EVENT_SOURCE, backoff
 from volcano_core.runtime.writer import Lane, Outcome
@@ -62,7 +61,7 @@ class Reporter:
         self._version, self._sent, self._decisive = job.metadata.resource_version, status, plan.decisive
         self._differs_since = None
         self._services.writer.submit(
-            [status_patch(job, status)],
+            [status_patch(JOB, job.metadata, job.status, status)],
             Lane.URGENT if plan.decisive else Lane.STATUS,
             self._services.lease,
             key=(JOB, job.metadata.uid),
@@ -89,7 +88,7 @@ class Reporter:
         if self._version != job.resource_version:
             return
         self._sent = None
-        if isinstance(outcome, ClusterError) and outcome.status not in (404, 409):
+        if isinstance(outcome, ClusterError) and not outcome.overtaken:
             logger.warning("Cannot store the status of job %s: %s", "/".join(job.key), outcome)
             self._failures += 1
             self._decisive = False

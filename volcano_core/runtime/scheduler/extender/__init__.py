@@ -1,1 +1,1 @@
-"""Calls an HTTP extender, by Volcano's protocol. Imported only where one is configured."""
+"""Calls an HTTP extender, by Volcano's protocol. `feed` imports the rest once one is configured."""

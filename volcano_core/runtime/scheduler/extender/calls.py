@@ -7,6 +7,7 @@ import aiohttp
 import msgspec
 
 from volcano_core.engine.extender.settings import Hook, Settings
+from volcano_core.runtime.replies import read_at_most
 
 MOST_BYTES = 10 << 20
 
@@ -79,12 +80,9 @@ async def post(session: aiohttp.ClientSession, settings: Settings, hook: Hook, b
         ) as reply:
             if reply.status != 200:
                 raise CallFailed(f"{hook}: it answered with status {reply.status}")
-            received = bytearray()
-            async for chunk in reply.content.iter_any():
-                received += chunk
-                if len(received) > MOST_BYTES:
-                    raise CallFailed(f"{hook}: the reply is larger than {MOST_BYTES >> 20} MiB")
-            return bytes(received)
+            if (received := await read_at_most(reply, MOST_BYTES)) is None:
+                raise CallFailed(f"{hook}: the reply is larger than {MOST_BYTES >> 20} MiB")
+            return received
     except aiohttp.ClientConnectorError as error:
         raise NotConnected(str(error)) from error
     except TimeoutError as error:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
@@ -12,7 +11,6 @@ import aiohttp
 import msgspec
 
 from volcano_core.cluster.port import Cluster, ClusterError
-from volcano_core.engine.engine import Engine
 from volcano_core.engine.extender.desk import Desk
 from volcano_core.engine.extender.messages import Adjournment, Finding, Sitting
 from volcano_core.objects import kinds
@@ -22,6 +20,7 @@ from volcano_core.objects.pods import Pod
 from volcano_core.runtime.scheduler.extender import calls
 from volcano_core.runtime.scheduler.extender.dialogue import Dialogue
 from volcano_core.runtime.scheduler.outside_services import OutsideServices, Service
+from volcano_core.runtime.scheduler.terms import Tell
 from volcano_core.runtime.watches import Update, Watches
 
 logger = logging.getLogger(__name__)
@@ -40,7 +39,7 @@ class ExtenderLink:
         desk: Desk,
         cluster: Cluster,
         services: OutsideServices,
-        tell: Callable[[Callable[[Engine], object]], None],
+        tell: Tell,
         loop: asyncio.AbstractEventLoop,
     ) -> None:
         self.desk = desk

@@ -26,7 +26,6 @@ _STATUSES = (
 )  # fmt: skip
 _BITS = {name: 1 << place for place, name in enumerate(_STATUSES)}
 _ALLOCATED = ("Allocated", "Binding", "Bound", "Running")
-_REVOCABLE_ZONE = "volcano.sh/revocable-zone"
 _NODE_READY = 1
 
 
@@ -66,7 +65,7 @@ def task(view: PodView, whole: bytes = b"") -> Manifest:
         "BestEffort": len(view.request) == 1,
         "HasRestartableInitContainer": any(c.restart_policy == "Always" for c in pod.spec.init_containers),
         "SchGated": bool(pod.spec.scheduling_gates),
-        "RevocableZone": metadata.annotations.get(_REVOCABLE_ZONE, ""),
+        "RevocableZone": metadata.annotations.get(names.REVOCABLE_ZONE, ""),
         "Pod": body,
     }
 
@@ -87,7 +86,7 @@ def node(view: NodeView, whole: bytes = b"") -> Manifest:
         "Allocatable": allocatable,
         "Capacity": allocatable,
         "Tasks": {"/".join(pod.pod.metadata.key): task(pod) for pod in pods},
-        "RevocableZone": metadata.labels.get(_REVOCABLE_ZONE, ""),
+        "RevocableZone": metadata.labels.get(names.REVOCABLE_ZONE, ""),
     }
 
 
@@ -117,7 +116,7 @@ def job(view: JobView) -> Manifest:
         "CreationTimestamp": metadata.creation_timestamp,
         "PodGroup": body | {"Version": "v1beta1"},
         "Preemptable": _opted_in(metadata),
-        "RevocableZone": metadata.annotations.get(_REVOCABLE_ZONE, ""),
+        "RevocableZone": metadata.annotations.get(names.REVOCABLE_ZONE, ""),
     }
 
 
@@ -148,7 +147,7 @@ def session(snapshot: Snapshot, views: Mapping[str, NodeView], whole: Mapping[st
             for name, quotas in snapshot.quotas.items()
         },
         "RevocableNodes": {
-            n: nodes[n] for n, v in views.items() if v.node.metadata.labels.get(_REVOCABLE_ZONE)
+            n: nodes[n] for n, v in views.items() if v.node.metadata.labels.get(names.REVOCABLE_ZONE)
         },
         "NodeList": list(nodes),
     }

@@ -1,25 +1,22 @@
 """Keeps a link to the extender for as long as the configuration names one and this scheduler leads."""
 
 import asyncio
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from volcano_core.cluster.port import Cluster
-from volcano_core.engine.engine import Engine
 from volcano_core.engine.extender.desk import Desk
 from volcano_core.engine.extender.messages import Sitting
 from volcano_core.runtime.scheduler.outside_services import OutsideServices
+from volcano_core.runtime.scheduler.terms import Tell
 
 if TYPE_CHECKING:
     from volcano_core.runtime.scheduler.extender.link import ExtenderLink
 
 
 class ExtenderFeed:
-    """Used on the engine's thread, on which `tell` runs a function."""
+    """Used on the engine's thread."""
 
-    def __init__(
-        self, cluster: Cluster, services: OutsideServices, tell: Callable[[Callable[[Engine], object]], None]
-    ) -> None:
+    def __init__(self, cluster: Cluster, services: OutsideServices, tell: Tell) -> None:
         self._cluster = cluster
         self._services = services
         self._tell = tell
