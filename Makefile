@@ -21,7 +21,7 @@ FRONT_END_SOURCES := $(shell find frontend/src frontend/public) $(wildcard front
 
 # Compiling ahead saves seconds at each start where Python may not keep its bytecode.
 install: $(PACKAGES) $(FRONT_END)
-	@$(BIN)/python -m compileall -q apps volcano_core volcano_web
+	@$(BIN)/python -m compileall -q apps volcano_client volcano_core volcano_web
 
 up: install
 	$(BIN)/volcano-web up $(ARGS)

@@ -2,8 +2,9 @@
 
 import json
 import re
+import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -14,6 +15,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.product import Product
+from tests.support.servers import postgres, redis_server
 from volcano_core.admission.webhooks.configurations import webhook_configurations
 from volcano_core.cluster.control_plane import ControlPlane, kubernetes_program
 from volcano_core.cluster.processes import Server, free_ports
@@ -24,6 +26,7 @@ from volcano_web.process.options import COMPONENTS
 UPSTREAM_PROGRAMS = ("vc-scheduler", "vc-controller-manager")
 UPSTREAM_AGENT_SCHEDULER = "vc-agent-scheduler"
 _UNLIMITED = 1_000_000  # Requests a second.
+_PROCESSES = ("scheduler", "controllers", "web", "projector", "tasks,beat")
 _WITHOUT_EVICTION = {"enablePreemptable": False}
 HELM_CONFIGURATION: Manifest = {
     "actions": "enqueue, allocate, backfill",
@@ -117,7 +120,8 @@ def launch(
         if contender is Contender.PRODUCT:
             flags = ["--components", "scheduler"] if setup.scheduler_only else []
             flags += [f"--scheduler-conf={configuration}"] if setup.configuration else []
-            flags += _register_webhooks(control_plane) if setup.webhooks else []
+            if setup.webhooks:
+                flags += [f"--components={','.join(COMPONENTS)}", *_register_webhooks(control_plane)]
             product = Product("--kubeconfig", control_plane.kubeconfig, *flags)
             metrics_port = product.port
             stack.callback(product.close)
@@ -130,6 +134,27 @@ def launch(
         yield Launched(at, servers, product, f"http://127.0.0.1:{metrics_port}/metrics")
 
 
+@contextmanager
+def apart(control_plane: ControlPlane, *, webhooks: bool = False) -> Iterator[tuple[dict[str, Product], str]]:
+    """The product with each component in a process of its own, ready; and the URL of their Redis."""
+    flags: dict[str, Sequence[str]] = dict.fromkeys(_PROCESSES, ())
+    if webhooks:
+        flags["webhooks"] = _register_webhooks(control_plane)
+    with ExitStack() as stack:
+        env = {
+            "VOLCANO_WEB_DATABASE_URL": stack.enter_context(postgres()),
+            "VOLCANO_WEB_REDIS_URL": stack.enter_context(redis_server()),
+            "VOLCANO_WEB_SECRET_KEY": secrets.token_hex(32),
+        }
+        processes = {
+            parts: stack.enter_context(
+                Product("--kubeconfig", control_plane.kubeconfig, "--components", parts, *more, env=env)
+            )
+            for parts, more in flags.items()
+        }
+        yield processes, env["VOLCANO_WEB_REDIS_URL"]
+
+
 def _register_webhooks(control_plane: ControlPlane) -> list[str]:
     """Returns the flags that serve them, with the API server's certificate, which is for the same address."""
     [port], certificate = free_ports(1), control_plane.certificate
@@ -138,7 +163,6 @@ def _register_webhooks(control_plane: ControlPlane) -> list[str]:
     ):
         control_plane.send("POST", f"/apis/{each['apiVersion']}/{each['kind'].lower()}s", each)
     return [
-        f"--components={','.join(COMPONENTS)}",
         f"--webhook-port={port}",
         f"--tls-cert-file={certificate}",
         f"--tls-key-file={certificate.with_suffix('.key')}",

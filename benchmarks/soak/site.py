@@ -1,6 +1,5 @@
 """A whole installation, with each component in a process of its own."""
 
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -10,14 +9,14 @@ import msgspec
 from benchmarks import manifests
 from benchmarks.client import Call, Client, create
 from benchmarks.console.population import SHARED
+from benchmarks.contenders import apart
 from benchmarks.observer import Observer, audit_flags
 from tests.support.product import Product
-from tests.support.servers import postgres, redis_server, scratch_folder
+from tests.support.servers import scratch_folder
 from volcano_core.cluster.control_plane import ControlPlane
 from volcano_core.cluster.simulated_nodes import node_manifest
 
 _NODES = 20
-_PROCESSES = ("scheduler", "controllers", "web", "projector", "tasks,beat")
 
 
 @dataclass(frozen=True)
@@ -47,17 +46,7 @@ def installation() -> Iterator[Site]:
         ]
         with Client(plane.url, plane.token, plane.certificate) as client:
             client.send(map(create, [*manifests.cluster(0), manifests.queue(SHARED), *nodes]))
-        env = {
-            "VOLCANO_WEB_DATABASE_URL": stack.enter_context(postgres()),
-            "VOLCANO_WEB_REDIS_URL": stack.enter_context(redis_server()),
-            "VOLCANO_WEB_SECRET_KEY": secrets.token_hex(32),
-        }
-        processes = {
-            parts: stack.enter_context(
-                Product("--kubeconfig", plane.kubeconfig, "--components", parts, env=env)
-            )
-            for parts in _PROCESSES
-        }
+        processes, redis_url = stack.enter_context(apart(plane))
         web = processes["web"]
         administrator, member = web.token("administrator", admin=True), web.token("member")
         tenant = {"name": "team", "namespaces": [manifests.NAMESPACE], "queues": [SHARED]}
@@ -65,4 +54,4 @@ def installation() -> Iterator[Site]:
             for path, body in (("", tenant), ("team/members/", {"username": "member", "role": "member"})):
                 rest.send([Call("POST", f"/api/v1/tenants/{path}", msgspec.json.encode(body))])
         observer = stack.enter_context(closing(Observer(plane, log)))
-        yield Site(plane, observer, processes, env["VOLCANO_WEB_REDIS_URL"], administrator, member)
+        yield Site(plane, observer, processes, redis_url, administrator, member)
