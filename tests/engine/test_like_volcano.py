@@ -28,11 +28,13 @@ def test_overcommit_admits_a_job_on_room_that_it_may_preempt(priority, replicas,
     assert ("new" in world.admitted(), world.running("own", "theirs", "new")) == (admitted, running)
 
 
-@pytest.mark.parametrize("idle_control_plane", [False, True])
-def test_proportion_reclaims_where_other_schedulers_fill_the_cluster(idle_control_plane):
+@pytest.mark.parametrize("control_plane", ["none", "idle", "with a daemon"])
+def test_proportion_reclaims_where_other_schedulers_fill_the_cluster(control_plane):
     world = Tenants(EVICTING, cpu=16)
-    if idle_control_plane:
+    if control_plane != "none":
         world.node("control-plane", 4, taints=[{"key": CONTROL_PLANE, "effect": "NoSchedule"}])
+    if control_plane == "with a daemon":
+        world.pod("network", None, 1, nodeName="control-plane", schedulerName="default-scheduler")
     world.pod("foreign", None, 12, nodeName="n", schedulerName="default-scheduler")
     for name, replicas, running in (
         ("a", 2, [0, 0, 0, 2]),

@@ -32,7 +32,7 @@ from volcano_core.engine.waiting.rejections import Change, Eased
 from volcano_core.objects.meta import Key
 from volcano_core.objects.names import CONTROL_PLANE
 from volcano_core.objects.podgroups import GroupPhase
-from volcano_core.objects.quantities import summed
+from volcano_core.objects.quantities import excess, summed
 from volcano_core.quota.model import QuotaModel
 from volcano_core.quota.tree import Measure, QuotaQueue
 
@@ -204,10 +204,13 @@ class Engine:
                 node.row = -1
             state.census.drop_arrays()
             state.table = NodeTable(node for node in state.nodes.values() if node.node)
-            state.tree.control_plane = summed(
-                each.allocatable
+            closed = [
+                each
                 for each in state.nodes.values()
                 if each.node and any(taint.key == CONTROL_PLANE for taint in each.node.spec.taints)
+            ]
+            state.tree.idle_control_plane = lambda: summed(
+                excess(each.allocatable, each.used) for each in closed
             )
         if self._reconfigured or news.queues:
             state.tree.relink(keep=state.gangs_in)

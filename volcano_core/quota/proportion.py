@@ -23,14 +23,14 @@ class Proportion(QuotaModel):
     def __init__(self, tree: QuotaTree, total: Resources) -> None:
         super().__init__(tree, total)
         self._limits = flat_limits(tree, total)
-        self._outside = summed((tree.outside, tree.control_plane))
+        self._outside = summed((tree.outside, tree.idle_control_plane()))
 
     def demand_changed(self) -> None:
         if self.tree.demanding:
             self.tree.demanding.clear()
             self.__dict__.pop("_deserved", None)
             self.__dict__.pop("_attainable", None)
-        if self._outside != (outside := summed((self.tree.outside, self.tree.control_plane))):
+        if self._outside != (outside := summed((self.tree.outside, self.tree.idle_control_plane()))):
             self._outside = outside
             self.__dict__.pop("_attainable", None)
 

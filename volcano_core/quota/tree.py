@@ -157,7 +157,8 @@ class QuotaTree:
         self.queues = {ROOT_QUEUE: self.root}
         self.gpu_models: list[str] = []  # The model resources that some queue's quota names.
         self.outside: Resources = {}  # Held by pods that are in no queue, such as other schedulers'.
-        self.control_plane: Resources = {}  # On nodes that count in the total, but take no ordinary pod.
+        # What is unused on nodes that count in the total, but take no ordinary pod.
+        self.idle_control_plane: Callable[[], Resources] = dict
         self.rebooked: set[QuotaQueue] = set()  # For the quota model to catch up with.
         self.count_devices: Callable[[str], int] = lambda _: 0  # The cluster's, by `deviceclass/NAME`.
         self.demanding: set[QuotaQueue] = (
