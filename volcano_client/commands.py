@@ -1,12 +1,14 @@
 """What each command does. Each returns its exit code."""
 
 import codecs
+import math
 import os
 import shlex
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -17,6 +19,7 @@ from volcano_client.terminal import coloured, complain, print_json, print_table,
 
 DONE, FAILED, MISUSED, UNAVAILABLE, TIMED_OUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 3, 4, 130, 141
 _GPU = "nvidia.com/gpu"
+_SILENT_SECONDS = 5  # A job that is still Pending after these is explained.
 
 
 def run(options: Namespace) -> int:
@@ -215,15 +218,26 @@ def _wait(client: Client, options: Namespace) -> int:
 
 
 def _wait_for(client: Client, jobs: Sequence[Address], options: Namespace, timeout: int | None) -> int:
-    start, ended = time.monotonic(), []
+    deadline, ended = time.monotonic() + (math.inf if timeout is None else timeout), []
     for address in jobs:
-        job = client.wait(address, None if timeout is None else start + timeout - time.monotonic())
+        job = _wait_aloud(client, address, deadline)
         ended.append(job)
         if options.output != "json":
             say(f"{job.namespace}/{job.name} {_phase(job)}")
     if options.output == "json":
         print_json(ended)
     return DONE if all(job.phase == "Completed" for job in ended) else FAILED
+
+
+def _wait_aloud(client: Client, address: Address, deadline: float) -> Job:
+    """A job that can never start would otherwise look like a long one."""
+    if deadline - time.monotonic() > _SILENT_SECONDS:
+        with suppress(TimeoutError):
+            return client.wait(address, _SILENT_SECONDS)
+        if (job := client.get(address)).phase == "Pending":
+            with suppress(ClientError):
+                complain(f"{job.namespace}/{job.name} waits. {client.explain(job).summary}")
+    return client.wait(address, deadline - time.monotonic())
 
 
 _COMMANDS = {

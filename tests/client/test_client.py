@@ -13,7 +13,7 @@ import yaml
 
 from tests.support.product import Product
 from tests.web.manifests import job
-from volcano_client import ApiError, Client, Unreachable, cli
+from volcano_client import ApiError, Client, Unreachable, cli, commands
 from volcano_client.terminal import coloured, plain
 
 
@@ -39,7 +39,7 @@ def run(server, monkeypatch, capsys):
     return run
 
 
-def test_a_day_on_the_command_line(run, tmp_path):
+def test_a_day_on_the_command_line(run, tmp_path, monkeypatch):
     file = tmp_path / "jobs.yaml"
     jobs = [
         job("greeter", "default", command="echo hello"),
@@ -60,6 +60,9 @@ def test_a_day_on_the_command_line(run, tmp_path):
     assert (code, "hello" in out) == (0, True)
     assert run("wait", "default/greeter") == (0, "default/greeter Completed\n", "")
     assert run("wait", "huge", "--timeout", 0) == (4, "", "volcano-web: default/huge is still Pending\n")
+    with monkeypatch.context() as impatient:
+        impatient.setattr(commands, "_SILENT_SECONDS", 0)
+        assert run("wait", "huge", "--timeout", 1)[2].startswith("default/huge waits. It can never run")
     assert "a pod asks for 1000 GPUs" in run("why", "huge")[1]
     assert "greeter-worker-0  Succeeded" in run("get", "greeter")[1]
     assert run("list", "--phase", "pending")[1].splitlines()[1].split()[:3] == ["default", "huge", "Pending"]

@@ -57,6 +57,7 @@ REFUSED = {
     "JSON just too deep": ('{"a":' * 70 + "1" + "}" * 70, "nested"),
     "too many documents": ("---\na: 1\n" * 1001, "more than 1000 documents"),
     "a syntax error": ("a: 1\n  b: 2", "at line 2"),
+    "a no-break space": ("a:\xa01\nb: 2", "a plain space follows"),
     "a repeated key": ("a: 1\na: 2", "'a' is given twice"),
     "a repeated key in JSON": ('{"a": 1, "a": 2}', "'a' is given twice"),
     "a Python tag": ("a: !!python/name:os.getcwd", "not valid YAML"),

@@ -98,6 +98,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
     if not (mark := error.problem_mark):
         return f"not valid YAML or JSON: {error.problem}"
     problem = str(error.problem).replace("found character", f"found {text[mark.index : mark.index + 1]!r}")
+    if problem.startswith("mapping values are not allowed"):
+        problem = "a misplaced colon; check the indentation, and that a plain space follows each key's colon"
     return f"not valid YAML or JSON at line {mark.line + 1}: {problem}"
 
 

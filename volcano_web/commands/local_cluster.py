@@ -30,6 +30,9 @@ _OURS = "app.kubernetes.io/managed-by"  # Tells our objects from those that the 
 _MANAGER = "volcano-web-local-cluster"
 _OUR_OBJECTS = f"?labelSelector={_OURS}%3D{_MANAGER}"
 
+# Otherwise the API server calls a webhook at its Service's address, which here leads out of the machine.
+_BY_ENDPOINTS = "--enable-aggregator-routing=true"
+
 
 def run(options: LocalClusterOptions) -> int:
     """Runs until SIGTERM or SIGINT, and returns the exit status."""
@@ -39,7 +42,7 @@ def run(options: LocalClusterOptions) -> int:
     try:
         with ExitStack() as stack:
             stack.enter_context(_locked(folder))
-            plane = stack.enter_context(ControlPlane(folder, complete=True))
+            plane = stack.enter_context(ControlPlane(folder, complete=True, api_server_flags=[_BY_ENDPOINTS]))
             checks = [plane.check_running]
             _set_nodes(plane, options)
             _unregister_webhooks(plane)
