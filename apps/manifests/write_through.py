@@ -8,7 +8,7 @@ import msgspec
 
 from apps.common import hints
 from apps.common.database import afterwards
-from apps.common.errors import Refused
+from apps.common.errors import Refused, kept_in_git
 from apps.common.gateway import gateway
 from apps.common.read_model import MirroredObject, readable
 from apps.manifests.bodies import editable, new_manifest, own_parts
@@ -16,7 +16,8 @@ from apps.tenants.audit import audited
 from volcano_core.admission.errors import convert
 from volcano_core.cluster.port import Cluster, ClusterError
 from volcano_core.cluster.sandbox_rules import merge
-from volcano_core.objects.kinds import Kind
+from volcano_core.objects.gitops import git_owner
+from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.queues import AnyQueue
 from volcano_core.objects.writes import Create, Delete, Patch, difference
@@ -48,7 +49,7 @@ class WriteThrough:
         patch = own_parts(self.kind, self.namespace, body, name)
         expected_version = (body.get("metadata") or {}).get("resourceVersion")
         for _ in range(_PATCH_ATTEMPTS):
-            current = gateway().get(self.kind, self.namespace, name)
+            current = self._read(name)
             old = readable(current)
             version = old["metadata"]["resourceVersion"]
             if expected_version and str(expected_version) != version:
@@ -86,13 +87,20 @@ class WriteThrough:
             return await self._send(cluster, now, change, attempts - 1)
 
     def delete(self, name: str, check: Callable[[Any], None]) -> None:
-        current = gateway().get(self.kind, self.namespace, name)
+        current = self._read(name)
         object = convert(readable(current), self.kind.type)
         check(object)
         with audited(self.username, "delete", self.kind.name, self.namespace, name, readable(current)):
             deletion = Delete(self.kind, self.namespace, name, uid=object.metadata.uid)
             gateway().apply(deletion)
             self._store(current, deleted=True)
+
+    def _read(self, name: str) -> bytes:
+        """The object that is about to change. A queue that is kept in Git may not."""
+        stored = gateway().get(self.kind, self.namespace, name)
+        if self.kind in (QUEUE, NAMESPACE_QUEUE) and (owner := git_owner(msgspec.json.decode(stored))):
+            raise kept_in_git(owner)
+        return stored
 
     def _store(self, reply: bytes, *, deleted: bool = False) -> Any:
         object = msgspec.json.decode(reply, type=self.kind.type)

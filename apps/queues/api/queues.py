@@ -1,24 +1,19 @@
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.common.errors import kept_in_git
 from apps.common.gateway import gateway
 from apps.manifests.commands import send_command
 from apps.manifests.views import Envelope, ManifestViewSet, describe
-from apps.manifests.write_through import WriteThrough
 from apps.queues.admission import QueueRules
 from apps.queues.models import Queue
-from apps.queues.stored import stored_queues
 from apps.tenants.models import Role
 from volcano_core.admission.errors import FieldError, Invalid
 from volcano_core.admission.queues import admit_queue_deletion
 from volcano_core.objects import queues
-from volcano_core.objects.gitops import git_owner
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE
 from volcano_core.objects.meta import Manifest, ObjectMeta
 
@@ -46,19 +41,7 @@ class _AnyQueueViewSet(ManifestViewSet):
     writers = Role.MANAGER
 
     def admit(self, manifest: Manifest, old: Manifest | None) -> Manifest:
-        return self._rules.admit(manifest, old)
-
-    @cached_property
-    def _rules(self) -> QueueRules:
-        return QueueRules(self.access)
-
-    def writer(self) -> WriteThrough:
-        writer = super().writer()
-        if name := self.kwargs.get("name"):
-            stored = stored_queues([ObjectMeta(name[:254], self.namespace)]).values()
-            if owner := next(map(git_owner, stored), None):
-                raise kept_in_git(owner)
-        return writer
+        return QueueRules(self.access).admit(manifest, old)
 
     def admit_deletion(self, object: queues.AnyQueue) -> None:
         admit_queue_deletion(object, queues=gateway().queues)
