@@ -60,6 +60,20 @@ def test_an_image_counts_once_a_node_has_pulled_it():
     assert (world.spread("before"), world.spread("after")) == ({"a": 1}, {"b": 1})
 
 
+def test_a_wave_of_pulls_rebuilds_the_node_table_now_and_then():
+    world, tables = World(), []
+    for index in range(20):
+        world.node("n", images=[{"names": [f"app:{index}"], "sizeBytes": 1}])
+        world.job(f"job-{index}")
+        world.run(0.1)
+        tables.append(world.engine.state.table)
+    assert len(set(tables)) == 2
+    world.now += 10
+    world.job("later")
+    world.run()
+    assert list(world.engine.state.table.images) == ["app:19"]
+
+
 def test_a_node_that_shrinks_below_its_use_keeps_its_pods_on_the_books():
     world = World()
     world.node("n", 4)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -106,12 +107,10 @@ class NodeTable:
         if resource not in self._columns:
             allocatable = np.array([state.allocatable.get(resource, 0) for state in self.nodes], np.int64)
             per_unit = np.divide(1.0, allocatable, out=np.zeros(len(self)), where=allocatable > 0)
-            column = Column(
-                allocatable, {when: allocatable.copy() for when in When}, np.zeros(len(self)), per_unit
-            )
-            for state in self.nodes:
-                if resource in state.used or resource in state.held:
-                    self._write(state, resource, column)
+            rooms = chain.from_iterable(state.room(resource) for state in self.nodes)
+            now, soon = np.fromiter(rooms, np.int64, 2 * len(self)).reshape(-1, 2).T.copy()
+            fill = 1 - np.divide(soon, allocatable, out=np.ones(len(self)), where=allocatable > 0)
+            column = Column(allocatable, {When.NOW: now, When.SOON: soon}, fill, per_unit)
             if not self.total.get(resource):
                 return column  # Not kept: pods can name any number of resources that no node has.
             self._columns[resource] = column

@@ -41,6 +41,8 @@ _BY_PHASE = {
 }
 _Budget = TypeVar("_Budget", ResourceQuota, PodDisruptionBudget)
 _PHASES = {phase.value: phase for phase in GroupPhase}
+# A large job makes hundreds of nodes pull an image, which only sways a score but rebuilds the node table.
+_IMAGES_SECONDS = 10.0
 _FINISHED = (Status.SUCCEEDED, Status.FAILED)
 
 
@@ -49,6 +51,8 @@ class Observer:
         self._state = state
         self._remit = remit
         self._default_priority = 0
+        self._pulled: set[NodeState] = set()  # Only their images have changed.
+        self._images_due = 0.0
         self.lone_pods = LonePods(state, remit.default_queue)
 
     def observe(self, thing: Object, deleted: bool = False) -> None:
@@ -81,6 +85,9 @@ class Observer:
     def reread(self) -> None:
         """Follows the changes to the objects that pods name, such as their claims."""
         state = self._state
+        if self._pulled and state.now >= self._images_due:
+            state.news.nodes.update(each for each in self._pulled if each.node)
+            self._pulled, self._images_due = set(), state.now + _IMAGES_SECONDS
         if self.lone_pods.outdated:
             self.lone_pods.outdated = False
             for pod in [task.pod for task in state.tasks.values() if task.gang and task.gang.lone]:
@@ -258,13 +265,10 @@ class Observer:
         gpu_model = GPU_MODEL_PREFIX + model if model else ""
         if gpu_model and allocatable.get(GPU):
             allocatable[gpu_model] = allocatable[GPU]
-        unchanged = (
-            old
-            and current.node
-            and (old.spec, old.status, old.metadata.labels) == (node.spec, node.status, labels)
-        )
-        if unchanged and allocatable == current.allocatable:
-            return  # Only a heartbeat.
+        if old and current.node and _same_node(old, node) and allocatable == current.allocatable:
+            if old.status.images != node.status.images:
+                self._pulled.add(current)
+            return
         if excess(current.allocatable, allocatable):
             state.news.signals.add(Change.NODES)  # A gang that waits for this node may have become hopeless.
         current.allocatable = allocatable
@@ -349,6 +353,12 @@ def _same_marks(old: Object, new: Object) -> bool:
         other.owner_references,
         other.deletion_timestamp,
     )
+
+
+def _same_node(old: Node, new: Node) -> bool:
+    """But for its images and its heartbeat."""
+    status = msgspec.structs.replace(new.status, images=old.status.images)
+    return (old.spec, old.status, old.metadata.labels) == (new.spec, status, new.metadata.labels)
 
 
 def _same_task(old: Pod, new: Pod) -> bool:
