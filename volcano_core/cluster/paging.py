@@ -30,7 +30,7 @@ async def pages(
     if may_lag and page.items and page.metadata.remaining_item_count > _LONG:
         # Not the list's own version, which the cache of a kind that is not written to may never reach.
         newest = max(int(read_identity(item).resource_version) for item in page.items)
-        cached = query | {"resourceVersion": newest, "resourceVersionMatch": "NotOlderThan"}
+        cached: Query = {**query, "resourceVersion": newest, "resourceVersionMatch": "NotOlderThan"}
         page = read_page(await transport.request("GET", path(cached)))
     yield page
     if token := page.metadata.next_page:

@@ -37,7 +37,7 @@ class _Pool:
         self._room = _REMEMBERED_BYTES
 
     def one(self, value: _T) -> _T:
-        key: str | bytes = value if type(value) is str else _encode(value)
+        key: Any = value if type(value) is str else _encode(value)
         known: _T | None = self._recent.get(key)
         if known is None:
             known = self._older.get(key)

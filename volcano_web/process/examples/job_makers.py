@@ -17,7 +17,7 @@ from volcano_web.process.examples.workloads import EXAMPLE_LABEL
 
 _KEPT_FLOWS = 3
 # Name, the steps before it, GPUs and seconds.
-_STEPS = (
+_STEPS: tuple[tuple[str, list[str], int, int], ...] = (
     ("fetch-images", [], 0, 15),
     ("accuracy", ["fetch-images"], 1, 120),
     ("robustness", ["fetch-images"], 1, 200),
