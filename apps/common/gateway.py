@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from volcano_core.cluster.port import EVERYTHING, Cluster, ClusterError, Scope
-from volcano_core.cluster.simulated_nodes import GPU_MODEL
 from volcano_core.objects.discovery import DEFAULT_PLACE, discovery_place
 from volcano_core.objects.insight import Report
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind, T_co
 from volcano_core.objects.meta import Object
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.questions import Answer, Question
 from volcano_core.objects.queues import AnyQueue
 from volcano_core.objects.writes import Write

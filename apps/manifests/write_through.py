@@ -15,12 +15,11 @@ from apps.manifests.bodies import editable, new_manifest, own_parts
 from apps.tenants.audit import audited
 from volcano_core.admission.errors import convert
 from volcano_core.cluster.port import Cluster, ClusterError
-from volcano_core.cluster.sandbox_rules import merge
 from volcano_core.objects.gitops import git_owner
 from volcano_core.objects.kinds import NAMESPACE_QUEUE, QUEUE, Kind
 from volcano_core.objects.meta import Manifest
 from volcano_core.objects.queues import AnyQueue
-from volcano_core.objects.writes import Create, Delete, Patch, difference
+from volcano_core.objects.writes import Create, Delete, Patch, difference, merge
 from volcano_core.runtime.watches import Update
 
 _PATCH_ATTEMPTS = 10

@@ -11,6 +11,7 @@ from volcano_core.engine.cards.vgpu import Vgpu
 from volcano_core.engine.dra.ledger import claim_names
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import Key
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.quantities import QuantityError, Resources
 from volcano_core.objects.resource_claims import AllocatedDevice, ResourceClaim
@@ -23,7 +24,7 @@ _WHOLE = re.compile(r"[^/]+/gpu|gpu\.intel\.com/(i915|xe)|habana\.ai/gaudi|huawe
 # Older drivers end the name with its slices of memory, of which there are eight: gpu-0-mig-9-4-4.
 _MIG_SLICES = re.compile(r"(?:^nvidia\.com/|-)mig-(?:(?P<compute>[1-7])[cg]|[0-9]+-[0-9]-(?P<memory>[1-8])$)")
 _FOUR_SLICES = re.compile(r"\bA30\b|\bRTX\b")  # The other cards with MIG have seven.
-_PRODUCT, _REPLICAS = "nvidia.com/gpu.product", "nvidia.com/gpu.replicas"
+_REPLICAS = "nvidia.com/gpu.replicas"
 
 
 def from_device_plugins(pod: Pod, requests: Resources, node: Node | None) -> float:
@@ -73,7 +74,7 @@ def _claimed(device: AllocatedDevice, node: Node | None) -> float:
 def _mig_share(name: str, node: Node | None) -> float:
     if not (slices := _MIG_SLICES.search(name)):
         return 0
-    whole = 4 if _FOUR_SLICES.search(_label(node, _PRODUCT)) else 8 if slices["memory"] else 7
+    whole = 4 if _FOUR_SLICES.search(_label(node, GPU_MODEL)) else 8 if slices["memory"] else 7
     return int(slices["compute"] or slices["memory"]) / whole
 
 

@@ -3,13 +3,13 @@
 import msgspec
 
 from tests.engine.world import World
-from volcano_core.cluster.sandbox_rules import merge
 from volcano_core.engine.binds import Pause, Send
 from volcano_core.engine.decisions import BindPod, GiveBack
 from volcano_core.objects import kinds
 from volcano_core.objects.pods import Pod
 from volcano_core.objects.resource_claims import ResourceClaim
 from volcano_core.objects.volumes import BIND_COMPLETED
+from volcano_core.objects.writes import merge
 
 DRIVER = "gpu.example.com"
 DISKS = "disk.example.com"

@@ -12,10 +12,10 @@ from apps.reports import accountant, ledger
 from apps.reports.models import Books, Holding
 from tests.engine.claims import naming
 from tests.web.manifests import eventually, job
-from volcano_core.cluster.simulated_nodes import GPU_MODEL, node_manifest
+from volcano_core.cluster.simulated_nodes import node_manifest
 from volcano_core.objects.kinds import JOB, NODE, POD, POD_GROUP, RESOURCE_CLAIM
 from volcano_core.objects.meta import timestamp
-from volcano_core.objects.names import GROUP_NAME, QUEUE_NAME, SUBMITTER
+from volcano_core.objects.names import GPU_MODEL, GROUP_NAME, QUEUE_NAME, SUBMITTER
 from volcano_core.objects.writes import Delete, Patch
 from volcano_core.runtime.watches import Watches
 

@@ -19,7 +19,7 @@ from volcano_core.cluster.port import EVERYTHING, Change, ClusterError, Listing,
 from volcano_core.cluster.sandbox_store import Store, Stored, Table, Transition, address_of, owners_of
 from volcano_core.objects.kinds import EVENT, NAMESPACE, POD, PRIORITY_CLASS, Kind
 from volcano_core.objects.meta import Manifest, Object
-from volcano_core.objects.writes import Bind, Create, Delete, Patch, Write
+from volcano_core.objects.writes import Bind, Create, Delete, Patch, Write, merge
 
 _EVENT_SECONDS = 3600
 _FOREGROUND = "foregroundDeletion"
@@ -43,7 +43,7 @@ class _Watcher:
         elif old and self.matches(old.manifest):
             # Leaving the selection looks like a deletion, of the last state that was in it.
             version = {"metadata": {"resourceVersion": new.manifest["metadata"]["resourceVersion"]}}
-            last = new.raw if deleted else msgspec.json.encode(rules.merge(old.manifest, version))
+            last = new.raw if deleted else msgspec.json.encode(merge(old.manifest, version))
             self.unread.append(Change(last, deleted=True))
         else:
             return
@@ -184,9 +184,7 @@ class SandboxCluster:
         uid, finalizers = manifest["metadata"]["uid"], manifest["metadata"].get("finalizers", [])
         if _FOREGROUND in finalizers and not any(_blocks(d, uid) for d in self._store.dependents(uid)):
             finalizers = [finalizer for finalizer in finalizers if finalizer != _FOREGROUND]
-            manifest = self._store.put(
-                rules.merge(manifest, {"metadata": {"finalizers": finalizers}})
-            ).manifest
+            manifest = self._store.put(merge(manifest, {"metadata": {"finalizers": finalizers}})).manifest
         table, (_, name) = address_of(manifest)
         if not finalizers and not (table == _table(NAMESPACE) and self._store.population[name]):
             self._remove(manifest)

@@ -15,10 +15,9 @@ from volcano_core.cluster.simulated_pods import NodePod
 from volcano_core.objects.crds import definitions
 from volcano_core.objects.kinds import NAMESPACE, NODE, POD, Kind
 from volcano_core.objects.meta import Manifest, Object
-from volcano_core.objects.writes import Bind, Patch
+from volcano_core.objects.writes import Bind, Patch, merge
 
 _MAX_OBJECT_BYTES = 3 * 2**20
-_MERGE_KEYS = {"conditions": "type", "reservedFor": "uid"}
 _SERVER_FIELDS = ("uid", "creationTimestamp", "generation", "deletionTimestamp", "deletionGracePeriodSeconds")
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _NAME = re.compile(rf"(?=.{{1,253}}$){_DNS_LABEL}(?:\.{_DNS_LABEL})*")
@@ -141,22 +140,6 @@ def grace_seconds(manifest: Manifest, asked: int | None) -> int:
     if not manifest["spec"].get("nodeName") or manifest["status"].get("phase") in ("Succeeded", "Failed"):
         return 0
     return int(manifest["spec"]["terminationGracePeriodSeconds"]) if asked is None else asked
-
-
-def merge(target: Any, patch: Any, strategic: bool = False) -> Any:
-    """RFC 7386, sharing what did not change. If `strategic`, some lists merge by a key."""
-    if not isinstance(patch, dict):
-        return patch
-    merged = dict(target) if isinstance(target, dict) else {}
-    for key, value in patch.items():
-        if value is None:
-            merged.pop(key, None)
-        elif strategic and (by := _MERGE_KEYS.get(key)):
-            changes = {item[by]: None if item.get("$patch") == "delete" else item for item in value}
-            merged[key] = list(merge({item[by]: item for item in merged.get(key, ())}, changes).values())
-        else:
-            merged[key] = merge(merged.get(key), value, strategic)
-    return merged
 
 
 def selector(kind: Kind[Object], scope: Scope) -> Callable[[Manifest], bool]:

@@ -17,13 +17,13 @@ from volcano_core.cluster.simulated_storage import provision
 from volcano_core.objects.kinds import LEASE, NODE, POD
 from volcano_core.objects.kubernetes import Node
 from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, PODS, Quantity
 from volcano_core.objects.writes import Delete, Patch, Write
 
 logger = logging.getLogger(__name__)
 
 SIMULATED = "volcano.sh/simulated"  # A node label, with the value "true".
-GPU_MODEL = "nvidia.com/gpu.product"
 
 _NOT_READY_TAINT = "node.kubernetes.io/not-ready"
 _READY = {"type": "Ready", "status": "True", "reason": "Simulated"}

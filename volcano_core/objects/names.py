@@ -14,6 +14,7 @@ QUEUE_RECORD = "volcano.sh/queue-name"  # On a pod: where it counts, should its 
 QUEUE_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")  # The first one set counts.
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"  # A node's label and taint.
+GPU_MODEL = "nvidia.com/gpu.product"  # A node's label.
 
 # A pod's DisruptionTarget condition, by which the scheduler tells the Job controller why it was evicted.
 PREEMPTION = "PreemptionByScheduler"

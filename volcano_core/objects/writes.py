@@ -10,6 +10,7 @@ from volcano_core.objects.kinds import EVENT, Kind
 from volcano_core.objects.meta import Manifest, Object, ObjectMeta, Wire, timestamp
 
 _MAX_EVENT_MESSAGE = 1024
+_MERGE_KEYS = {"conditions": "type", "reservedFor": "uid"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,22 @@ class Bind:
 
 
 Write = Create | Patch | Delete | Bind
+
+
+def merge(target: Any, patch: Any, strategic: bool = False) -> Any:
+    """RFC 7386, sharing what did not change. If `strategic`, some lists merge by a key."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        elif strategic and (by := _MERGE_KEYS.get(key)):
+            changes = {item[by]: None if item.get("$patch") == "delete" else item for item in value}
+            merged[key] = list(merge({item[by]: item for item in merged.get(key, ())}, changes).values())
+        else:
+            merged[key] = merge(merged.get(key), value, strategic)
+    return merged
 
 
 def difference(old: Any, new: Any) -> Any:

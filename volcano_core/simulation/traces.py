@@ -4,6 +4,7 @@ from pathlib import Path
 
 from volcano_core.admission.metadata import is_dns_subdomain
 from volcano_core.objects.meta import ObjectMeta
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.quantities import CPU, GPU, MEMORY, Resources, parse_quantity
 from volcano_core.objects.queues import DEFAULT_QUEUE, Queue, QueueSpec
 from volcano_core.simulation.sheets import MAX_BYTES, Row, Sheet, decoded, find_header
@@ -15,7 +16,6 @@ _OTHER_COLUMNS = ("name", "pods", "queue", "namespace", "priority", "estimate")
 _HELIOS_COLUMNS = ("job_id", "user", "vc", "submit_s", "duration_s", "gpu_num", "node_num")
 _ALIBABA_COLUMNS = ("name", "cpu_milli", "memory_mib", "num_gpu", "creation_time", "deletion_time")
 _FILES_OF_JOBS = ("jobs.csv", "openb_pod_list_default.csv")
-_MODEL = "nvidia.com/gpu.product"
 _VIRTUAL_CLUSTER = "virtual-cluster"
 _MAX_PODS = 100_000
 _MAX_SECONDS = 10 * 366 * 86_400
@@ -132,12 +132,12 @@ def _alibaba(pods: Sheet, node_list: Path) -> Workload:
             created,
             max(_seconds(row, "deletion_time") - started, 0),
             amounts(row, "num_gpu"),
-            node_labels={_MODEL: models.split("|")} if models else {},
+            node_labels={GPU_MODEL: models.split("|")} if models else {},
         )
 
     nodes = [
         TraceNode(
-            row.text("sn"), amounts(row, "gpu"), {_MODEL: model} if (model := row.text("model")) else {}
+            row.text("sn"), amounts(row, "gpu"), {GPU_MODEL: model} if (model := row.text("model")) else {}
         )
         for row in Sheet(node_list.name, _read(node_list), ("sn", "cpu_milli", "memory_mib", "gpu")).rows
     ]

@@ -17,9 +17,9 @@ from volcano_core.admission.webhooks.configurations import webhook_configuration
 from volcano_core.cluster.control_plane import PRODUCT_USER, ControlPlane
 from volcano_core.cluster.kubernetes import KubernetesCluster
 from volcano_core.cluster.processes import Server, ServerError, free_ports
-from volcano_core.cluster.simulated_nodes import GPU_MODEL, SimulatedNodes, node_manifest
+from volcano_core.cluster.simulated_nodes import SimulatedNodes, node_manifest
 from volcano_core.objects.meta import Manifest
-from volcano_core.objects.names import CONTROL_PLANE
+from volcano_core.objects.names import CONTROL_PLANE, GPU_MODEL
 from volcano_web import environment
 from volcano_web.commands.local_cluster_options import LocalClusterOptions
 from volcano_web.process.options import Options, parse_options

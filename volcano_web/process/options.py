@@ -7,6 +7,7 @@ from pathlib import Path
 
 from volcano_core.objects.durations import parse_duration
 from volcano_core.objects.installation import HOME
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.shards import ShardUse
 from volcano_web.arguments import add_cluster_options, config_map_key, count_up_to, existing_file, matching
 from volcano_web.environment import setting
@@ -125,7 +126,7 @@ def parse_options(arguments: list[str]) -> Options:
     add(
         "--gpu-model-label",
         type=_name,
-        default="nvidia.com/gpu.product",
+        default=GPU_MODEL,
         metavar="KEY",
         help="the node label that names the GPU model (default: %(default)s)",
     )

@@ -29,9 +29,9 @@ from tests.faults.simulation.replicas import Replica
 from tests.faults.simulation.run import Run
 from tests.faults.simulation.workloads import NAMESPACE
 from volcano_core.cluster.port import ClusterError
-from volcano_core.cluster.simulated_nodes import GPU_MODEL
 from volcano_core.objects import kinds
 from volcano_core.objects.meta import timestamp
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.quantities import GPU
 
 _MODELS = {kinds.QUEUE: Queue, kinds.JOB: Job}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.queues import DEFAULT_QUEUE
 from volcano_core.objects.shards import AGENT_SCHEDULER, ShardMode, ShardUse
 
@@ -15,7 +16,7 @@ class Remit:
     scheduler_names: tuple[str, ...] = ("volcano",)
     default_queue: str = DEFAULT_QUEUE
     node_selector: tuple[str, ...] = ()  # A node needs any one of these "key:value" labels.
-    gpu_model_label: str = "nvidia.com/gpu.product"
+    gpu_model_label: str = GPU_MODEL
     agent_name: str = AGENT_SCHEDULER
     shard: ShardUse = _MAIN
     agent_shard: ShardUse = _AGENTS

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from volcano_core.admission.cron_jobs import admit_cron_job
 from volcano_core.admission.flows import admit_job_flow, admit_job_template
-from volcano_core.cluster.simulated_nodes import GPU_MODEL
 from volcano_core.objects.flows import FlowPhase, JobFlow
 from volcano_core.objects.kinds import CRON_JOB, JOB_FLOW, JOB_TEMPLATE, Kind
 from volcano_core.objects.meta import Manifest, Object
-from volcano_core.objects.names import SIMULATED_SUBMITTER
+from volcano_core.objects.names import GPU_MODEL, SIMULATED_SUBMITTER
 from volcano_core.objects.quantities import CPU, GPU, MEMORY
 from volcano_core.objects.writes import Create, Delete
 from volcano_web.process.examples.cluster import L4

@@ -3,9 +3,9 @@
 import random
 from dataclasses import dataclass
 
-from volcano_core.cluster.simulated_nodes import GPU_MODEL
 from volcano_core.objects.kinds import JOB
 from volcano_core.objects.meta import Manifest
+from volcano_core.objects.names import GPU_MODEL
 from volcano_core.objects.quantities import CPU, GPU, MEMORY
 from volcano_web.process.examples.cluster import A100, H100, L4
 
