@@ -8,6 +8,7 @@ from contextlib import aclosing
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from prometheus_client import REGISTRY
 
 from tests.support.cluster import eventually, names, refused, take
 from volcano_core.cluster import credentials
@@ -142,6 +143,21 @@ async def test_a_watch_outlasts(server, replies, told, versions):
     async with aclosing(server.connect(*replies).watch(CONFIG_MAP)) as watch:
         assert await take(watch, len(told)) == told
     assert [request.query.get("resourceVersion") for request in server.requests] == versions
+
+
+@pytest.mark.parametrize(
+    ("faults", "count"),
+    [([failure(403), failure(410)], 1), ([stream(b"<html>\n")], 1), ([stream(), failure(410)], 0)],
+    ids=["forbidden", "garbled", "ended and expired"],
+)
+async def test_a_watch_that_fails_is_counted(server, faults, count):
+    def failures():
+        return REGISTRY.get_sample_value("volcano_web_watch_failures_total", {"kind": "ConfigMap"}) or 0
+
+    before = failures()
+    async with aclosing(server.connect(A, *faults, RELISTED).watch(CONFIG_MAP)) as watch:
+        await take(watch, 2)
+    assert failures() - before == count
 
 
 async def test_a_list_whose_pages_expire_is_taken_in_one_piece(server):

@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 from weakref import WeakKeyDictionary
 
 import msgspec
+from prometheus_client import Counter
 
 from volcano_core.cluster.checkpoints import Checkpoint
 from volcano_core.cluster.credentials import Credentials
@@ -35,6 +36,7 @@ _PINNED_PATCH_ATTEMPTS = 5
 _FIRST_PAUSE_SECONDS = 0.1
 _MAX_PAUSE_SECONDS = 5.0
 
+_WATCH_FAILURES = Counter("volcano_web_watch_failures", "Attempts to watch a kind that failed.", ["kind"])
 
 _encode = msgspec.json.Encoder().encode
 
@@ -112,8 +114,10 @@ class KubernetesCluster:
                 elif error.status in (404, 410) or "Too large resource version" in str(error):
                     version = ""
                 else:
+                    _WATCH_FAILURES.labels(kind.name).inc()
                     logger.warning("Cannot watch %s, and will try again: %s", kind.plural, error)
             except msgspec.DecodeError as error:
+                _WATCH_FAILURES.labels(kind.name).inc()
                 logger.warning("The watch of %s is garbled, and will start again: %s", kind.plural, error)
                 version = ""
             if time.monotonic() - began > self._watch_seconds / 2 and not retry_after:

@@ -15,6 +15,13 @@ groups:
     annotations:
       summary: "{{ $labels.instance }} keeps restarting."
       description: The end of its previous log says why, unless it ran out of memory.
+  - alert: VolcanoWebWatchFailing
+    expr: sum by (kind) (rate(volcano_web_watch_failures_total[3m])) > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: "The watch of {{ $labels.kind }} keeps failing, so changes to that kind go unseen."
+      description: Run `volcano-web doctor`, which names any permission that is missing.
 - name: volcano-web-scheduler
   rules:
   - alert: VolcanoWebNoScheduler
