@@ -373,3 +373,23 @@ def test_devices_count_in_fair_shares(first, second, shares):
         yard.run()
     names = [pod.metadata.name[0] for pod in yard.live()]
     assert (names.count("a"), names.count("b")) == shares
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "the device is replaced"])
+def test_jobs_that_hold_room_with_one_shared_claim_start_once_its_devices_are_free(meanwhile):
+    yard = Yard()
+    yard.gpus("n", 1)
+    yard.ask("old", exactly())
+    yard.run()
+    leaving = yard.terminate(yard.pods("old")[0])
+    yard.claim("both", exactly())
+    for name in "ab":
+        yard.job(name, resourceClaims=naming("both"))
+    yard.run()
+    assert yard.bound("a", "b") == (0, 0)
+    if meanwhile != "nothing":
+        yard.gpus("n", [device("new")], generation=2)
+    yard.remove(leaving)
+    yard.run()
+    assert yard.bound("a", "b") == (1, 1)
+    assert yard.devices("both") == ["n/d0" if meanwhile == "nothing" else "n/new"]

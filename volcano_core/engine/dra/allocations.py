@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from volcano_core.engine.dra.asks import Ask, charges, exact_requests
-from volcano_core.engine.dra.inventory import UNIT, DeviceId, billionths
+from volcano_core.engine.dra.inventory import UNIT, Device, DeviceId, billionths
 from volcano_core.engine.dra.search import Pick
 from volcano_core.engine.ledgers.reach import Reach, selected_by
 from volcano_core.engine.model.nodes import NODE_NAME
@@ -55,7 +55,7 @@ class Choice:
 
     def __init__(self, claim: ResourceClaim, ask: Ask, picks: Sequence[Pick], node: str, firm: bool) -> None:
         self._claim = claim
-        self._ask = ask
+        self.ask = ask
         self._picks = picks
         self._node = node
         self.firm = firm  # They are free now, and not only once some pods have left.
@@ -65,6 +65,10 @@ class Choice:
         """Each pod that shares the claim must write the very same allocation."""
         self._date = self._date or now
         return self._date
+
+    @property
+    def devices(self) -> list[Device]:
+        return [pick.offer.device for pick in self._picks]
 
     @cached_property
     def allocation(self) -> Allocation:
@@ -98,13 +102,13 @@ class Choice:
             config += [
                 each | {"source": "FromClass", "requests": requests} for each in device_class.spec.config
             ]
-        for each in self._ask.config:
+        for each in self.ask.config:
             if not each.get("requests") or any(option.is_among(each["requests"]) for option in options):
                 config.append(each | {"source": "FromClaim"})
         return config
 
     def _node_selector(self) -> NodeSelector | None:
-        devices = [pick.offer.device for pick in self._picks]
+        devices = self.devices
         if any(each.where.node_name or each.spec.binds_to_node for each in devices):
             return NodeSelector([NodeSelectorTerm([], [Requirement(NODE_NAME, "In", [self._node])])])
         # Kubernetes allows a device one term only.

@@ -115,7 +115,7 @@ class Devices(Ledger[Grant]):
         for record in self._claims(task.pod):
             if not (allocation := record.allocation):
                 continue
-            if when is When.NOW and not record.stored and record.choice and not record.choice.firm:
+            if self._cannot_join(record, when):
                 yield Verdict(np.ones(len(table), bool), "node(s) wait for a shared resourceclaim", (self,))
             elif record.is_full_for(task.uid):
                 yield Verdict(
@@ -222,6 +222,18 @@ class Devices(Ledger[Grant]):
             unused = not record.users[When.NOW] and record.reserved_for <= waiting
             if record.stored and record.ours_to_free and unused:
                 yield record.release()
+
+    def _cannot_join(self, record: Record, when: When) -> bool:
+        """Whether another pod's choice, made of devices that were not free yet, is of no use `when`.
+
+        Pods that hold room keep such a choice alive for each other, so it is judged anew each time.
+        """
+        choice, pools = record.choice, self._inventory.pools
+        if record.stored or not choice or choice.firm:
+            return False
+        if choice.ask is not record.ask or any(pools.get(d.pool.id) is not d.pool for d in choice.devices):
+            return True  # They let go of it in turn, and the last chooses again.
+        return when is When.NOW and any(map(self._use[when].is_overbooked, choice.devices))
 
     def _observe_claim(self, claim: ResourceClaim, deleted: bool) -> None:
         key = claim.metadata.key

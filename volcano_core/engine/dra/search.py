@@ -27,6 +27,26 @@ class Use:
         self.shares: Counter[DeviceId] = Counter()
         self.consumed: Counter[tuple[DeviceId, str]] = Counter()
 
+    def has(self, device: Device) -> bool:
+        return device.id in self.whole or device.id in self.shares
+
+    def counters_left(self, pool: Pool) -> Counter[CounterId]:
+        left = Counter(pool.counters)
+        for device in filter(self.has, pool.devices.values()):
+            for counter, amount in device.counters:
+                left[counter] -= amount
+        return left
+
+    def is_overbooked(self, device: Device) -> bool:
+        """As it is while it is held for one claim, and another has not let go of it yet."""
+        id, capacities = device.id, device.spec.capacity.items()
+        left = self.counters_left(device.pool) if device.counters else Counter()
+        return (
+            self.whole[id] + (id in self.shares) > 1
+            or any(self.consumed[id, name] > billionths(each.value) for name, each in capacities)
+            or any(left[counter] < 0 for counter, _ in device.counters)
+        )
+
 
 class Pick(NamedTuple):
     claim: int
@@ -207,16 +227,11 @@ class Search:
 
     def _draws_counters(self, device: Device) -> bool:
         """A device draws them once, however many use it."""
-        in_use = device.id in self._use.whole or device.id in self._use.shares
-        return not in_use and not any(pick.offer.device is device for pick in self.picks)
+        return not self._use.has(device) and not any(pick.offer.device is device for pick in self.picks)
 
     def _counters_left(self, pool: Pool) -> Counter[CounterId]:
         if pool not in self._counters:
-            left = self._counters[pool] = Counter(pool.counters)
-            for device in pool.devices.values():
-                if device.id in self._use.whole or device.id in self._use.shares:
-                    for counter, amount in device.counters:
-                        left[counter] -= amount
+            self._counters[pool] = self._use.counters_left(pool)
         return self._counters[pool]
 
 
