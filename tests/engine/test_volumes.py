@@ -176,3 +176,25 @@ def test_provisioning_heeds_topology_and_capacity_and_can_ask_for_another_node(y
     yard.add(kinds.PERSISTENT_VOLUME, "pv", spec=volume_spec("pv"))
     complete(yard, "data", "pv")
     assert yard.spread() == {"b": 2}
+
+
+def test_pods_that_share_a_claim_do_not_hand_each_other_a_volume_that_has_gone(yard):
+    for name, size in (("small", "1Gi"), ("large", "2Gi")):
+        yard.add(
+            kinds.PERSISTENT_VOLUME,
+            name,
+            spec=volume_spec(name, size, "local"),
+            status={"phase": "Available"},
+        )
+    yard.add(kinds.VOLUME_CLAIM, "data", spec=volume_claim_spec(storage_class="local"))
+    proceed, yard.proceed = yard.proceed, lambda *bind: yard.unfinished.append(bind)
+    for name in ("one", "two"):
+        yard.job(name, volumes=mounting("data"))
+    yard.run()
+    yard.remove(yard.get(kinds.PERSISTENT_VOLUME, "small"))
+    binds, yard.unfinished, yard.proceed = yard.unfinished, [], proceed
+    for bind in binds:
+        proceed(*bind)
+        yard.run(1)
+    yard.run(10)
+    assert yard.get(kinds.PERSISTENT_VOLUME, "large").spec.claim_ref.name == "data"

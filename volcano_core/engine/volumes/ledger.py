@@ -21,6 +21,7 @@ from volcano_core.engine.volumes.storage import (
     Storage,
     Want,
     attachment_of,
+    is_available,
     provisioning_reach,
     reach_of,
     size_of,
@@ -173,8 +174,9 @@ class Volumes(Ledger[Grant]):
         for source in grant.sources if when is When.NOW else ():
             uid = source.claim.metadata.uid
             tally(self._spoken_for, [uid], sign)
-            self._sources[uid] = source
-            if uid not in self._spoken_for:
+            if sign > 0:
+                self._sources[uid] = source
+            elif uid not in self._spoken_for:
                 del self._sources[uid]
             if source.volume:
                 tally(self._spoken_for, [source.volume.metadata.uid], sign)
@@ -206,13 +208,20 @@ class Volumes(Ledger[Grant]):
                     sources.append(Source(claim, None, node))
                 elif volume := self._storage.promised_to(claim):
                     sources.append(Source(claim, volume, ""))
-                elif source := self._sources.get(claim.metadata.uid):
+                elif (source := self._sources.get(claim.metadata.uid)) and self._stands(source):
                     sources.append(source)
                 else:
                     unsettled.append((Want.of(claim), claim))
             unsettled.sort(key=lambda each: each[0].size)
             self._last = task, _Request(self._grant(task.pod, sources), unsettled)
         return self._last[1]
+
+    def _stands(self, source: Source) -> bool:
+        """Pods that share a claim would otherwise hand each other a lost volume for ever."""
+        if not source.volume:
+            return True
+        now = self._storage.volumes.get(source.volume.metadata.name)
+        return bool(now and now.metadata.uid == source.volume.metadata.uid and is_available(now))
 
     def _size_matters(self, want: Want) -> bool:
         storage = self._storage

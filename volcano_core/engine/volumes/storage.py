@@ -112,7 +112,7 @@ class Storage:
                     _file_under(
                         self.promised, (spec.claim_ref.namespace, spec.claim_ref.name), name, thing, present
                     )
-                elif thing.status.phase == "Available" and not thing.metadata.deletion_timestamp:
+                elif is_available(thing):
                     yield _shelve(self.available, class_name(thing), reach_of(thing), name, thing, present)
                 if self.attached_volumes[name]:
                     yield from (only(node) for node, each in self.attached.items() if name in each.values())
@@ -160,6 +160,12 @@ class Storage:
     def is_required(self, driver: str) -> bool:
         """Whether a node without it takes none of its volumes."""
         return driver in self.drivers and self.drivers[driver].spec.prevent_pod_scheduling_if_missing
+
+
+def is_available(volume: PersistentVolume) -> bool:
+    return volume.status.phase == "Available" and not (
+        volume.spec.claim_ref or volume.metadata.deletion_timestamp
+    )
 
 
 def size_of(volume: PersistentVolume) -> int:
