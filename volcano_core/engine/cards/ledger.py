@@ -84,7 +84,7 @@ class SharedCards(Ledger[Grant]):
         self._shelves: dict[str, dict[Dialect, Shelf]] = {}
         self._holders: dict[tuple[NodeState, When], dict[Task, Grant]] = {}
         self._least_waste = LeastWaste(())
-        self._abandoned: dict[tuple[str, str], str] = {}  # By node and lock: what an earlier leader left.
+        self._abandoned: dict[str, dict[str, str]] = {}  # By node and lock: what an earlier leader left.
 
     def read_device_settings(self, text: str) -> None:
         """A text that cannot be used leaves the last good one in force."""
@@ -193,11 +193,14 @@ class SharedCards(Ledger[Grant]):
         return Preparation(steps, dialect.annotations(grant.allocation, wanted, node.name, self.state.now))
 
     def _lock(self, node: NodeState, annotation: str) -> Await:
-        if (node.name, annotation) not in self._abandoned:
-            self._abandoned[node.name, annotation] = abandoned_lock(node, annotation)
-        return lock(node.name, annotation, self._abandoned[node.name, annotation])
+        abandoned = self._abandoned.setdefault(node.name, {})
+        if annotation not in abandoned:
+            abandoned[annotation] = abandoned_lock(node, annotation)
+        return lock(node.name, annotation, abandoned[annotation])
 
     def observe(self, node: Node, deleted: bool) -> None:
+        if deleted:
+            self._abandoned.pop(node.metadata.name, None)
         shelves = self._shelves.get(node.metadata.name)
         if shelves and (deleted or any(shelf != _shelve(node, each) for each, shelf in shelves.items())):
             del self._shelves[node.metadata.name]
