@@ -6,7 +6,8 @@ from tests.engine.claims import Yard, exactly
 from tests.engine.test_reservations import HOUR, SOON, blocked, lasting, maintained, starts_in
 from tests.engine.test_shared_cards import card, vgpu, vgpu_node
 from tests.engine.world import World
-from volcano_core.engine.reserving import planner, shortlists
+from volcano_core.engine.reserving import planner, shortlists, stand_ins
+from volcano_core.objects.jobs import Job
 from volcano_core.objects.quantities import GPU
 
 ZONE = "topology.kubernetes.io/zone"
@@ -189,3 +190,26 @@ def test_a_plan_in_a_large_cluster_looks_at_few_gangs_unless_it_must(monkeypatch
     world.run(10)
     assert (holders(world), starts_in(world, "big")) == ({"big"}, 60)
     assert widest / 3 < max(looked) <= widest
+
+
+def test_a_gang_whose_priority_is_raised_while_it_is_overdue_gets_the_room():
+    world = blocked()
+    world.job("urgent", gpu=4)
+    world.run(10)
+    assert world.engine.state.reservations["default"].gang.key[1] == "big"
+    world.group("urgent", priorityClassName="high", minResources={"cpu": 1, GPU: 4})
+    world.run()
+    assert world.engine.state.reservations["default"].gang.key[1] == "urgent"
+
+
+@pytest.mark.parametrize(("tasks", "made"), [(2, 20), (50, 0)])
+def test_a_trial_makes_a_bounded_number_of_pods_for_a_job_of_many_tasks(monkeypatch, tasks, made):
+    monkeypatch.setattr(stand_ins, "_MOST", 10)
+    world = World()
+    task = {"replicas": 10, "template": {"spec": {"containers": [{"name": "main"}]}}}
+    job = world.create(
+        Job, "wide", "default", spec={"tasks": [task | {"name": f"t{n}"} for n in range(tasks)]}
+    )
+    world.group(job.group_name, 10)
+    state = world.engine.state
+    assert len(stand_ins.stand_ins(state, state.gangs["default", job.group_name])) == made

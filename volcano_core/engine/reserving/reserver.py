@@ -46,6 +46,15 @@ class _Tenant:
     idle: float = 0.0  # The rate at which that grows.
     podless_since: float | None = None  # When its holder was first seen admitted, and short of pods.
 
+    def add(self, gang: Gang, waiting_since: float) -> None:
+        for line in (self.overdue, self.gangs) if gang.missing > 1 else (self.overdue,):
+            line.add(gang, (-gang.priority, waiting_since, gang.key))
+
+    def remove(self, gang: Gang) -> None:
+        self.overdue.remove(gang)
+        if gang in self.gangs:
+            self.gangs.remove(gang)
+
 
 class Reserver:
     def __init__(self, state: State, policies: Policies, dispatch: Dispatch) -> None:
@@ -102,8 +111,7 @@ class Reserver:
             return
         for gang in self._overdue_at.due(now):
             tenant = self._tenants.setdefault(gang.namespace, _Tenant())
-            for line in (tenant.overdue, tenant.gangs) if gang.missing > 1 else (tenant.overdue,):
-                line.add(gang, (-gang.priority, state.run_times.waiting_since(gang), gang.key))
+            tenant.add(gang, state.run_times.waiting_since(gang))
             if tenant.overdue[0] is gang:
                 self._reviews.set(gang.namespace, now)
         while now >= self._planner.resumes:
@@ -143,6 +151,10 @@ class Reserver:
             time = state.run_times.waiting_since(gang) + self._plugin.after
             if gang.refusal or time <= state.now:
                 self._overdue_at.set(gang, time)
+        elif tenant and overdue and tenant.overdue.rank(gang)[0] != -gang.priority:
+            tenant.remove(gang)
+            tenant.add(gang, state.run_times.waiting_since(gang))
+            self._reviews.set(gang.namespace, state.now)
 
     def wants_room(self, gang: Gang) -> bool:
         if (
@@ -161,9 +173,7 @@ class Reserver:
         tenant, held = self._tenants[gang.namespace], self._state.reservations.get(gang.namespace)
         if tenant.overdue[0] is gang or (held and held.gang is gang):
             self._reviews.set(gang.namespace, self._state.now)
-        tenant.overdue.remove(gang)
-        if gang in tenant.gangs:
-            tenant.gangs.remove(gang)
+        tenant.remove(gang)
         if held and held.gang is gang:
             self._release(gang.namespace, news)
         if not tenant.overdue:

@@ -1,6 +1,7 @@
 """Pods that stand in, during a trial, for those that a gang will have once it is admitted."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +22,10 @@ def stand_ins(state: State, gang: Gang) -> list[Task]:
     if gang.min_member > _MOST:
         return []
     try:
-        pods = [pod for task in job.spec.tasks for pod in _replicas(gang, task)] if job else _parts(gang)
+        offered = (pod for task in job.spec.tasks for pod in _replicas(gang, task)) if job else _parts(gang)
+        pods = list(islice(offered, 2 * _MOST + 1))  # Each task of a Job may offer the whole minimum.
+        if len(pods) > 2 * _MOST:
+            return []
         shapes = {id(pod.spec): pod for pod in pods}
         marks = (job or gang).metadata.annotations
         shape_of = {key: state.shapes.of(pod, gang.namespace, marks) for key, pod in shapes.items()}

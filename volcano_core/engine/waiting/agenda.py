@@ -36,6 +36,9 @@ class Line:
         else:
             self._entries.remove((key, gang))
 
+    def rank(self, gang: Gang) -> Rank:
+        return self._keys[gang]
+
     @property
     def only(self) -> tuple[Rank, Gang] | None:
         """Its gang with the rank, if it has just one."""
