@@ -393,3 +393,35 @@ def test_jobs_that_hold_room_with_one_shared_claim_start_once_its_devices_are_fr
     yard.run()
     assert yard.bound("a", "b") == (1, 1)
     assert yard.devices("both") == ["n/d0" if meanwhile == "nothing" else "n/new"]
+
+
+@pytest.mark.parametrize("holders", [["a"], ["a", "b"]])
+def test_room_is_given_up_when_the_claim_that_was_to_free_its_device_gets_a_new_pod(holders):
+    yard = Yard()
+    yard.gpus("n", 1)
+    yard.ask("old", exactly())
+    yard.run()
+    leaving = yard.terminate(yard.pods("old")[0])
+    yard.claim("next", exactly())
+    for name in holders:
+        yard.job(name, cpu=40, resourceClaims=naming("next"))
+    yard.run()
+    yard.frees_claims = False
+    yard.remove(leaving)
+    yard.run()
+    yard.job("again", resourceClaims=naming("old"))
+    yard.run()
+    assert yard.bound("again") == 1
+    assert not any(yard.engine.state.nodes["n"].held.values())
+
+
+def test_room_is_not_held_with_the_device_of_the_pods_own_other_claim():
+    yard = Yard()
+    yard.gpus("n", 1)
+    yard.ask("old", exactly())
+    yard.run()
+    yard.terminate(yard.pods("old")[0])
+    yard.claim("more", exactly())
+    yard.job("both", resourceClaims=naming("old", "more"))
+    yard.run()
+    assert not any(yard.engine.state.nodes["n"].held.values())

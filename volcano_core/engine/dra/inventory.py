@@ -150,8 +150,11 @@ class Inventory:
         found = [shelf for group in self.by_reach.near(node) for shelf in group.values()]
         return found if len(found) < 2 else sorted(found, key=lambda s: (s.pool.order, s.devices[0].order))
 
+    def device(self, id: DeviceId) -> Device | None:
+        pool = self.pools.get(id[:2])
+        return pool.devices.get(id[2]) if pool else None
+
     def affected_by(self, id: DeviceId) -> Iterable[Reach]:
         """Where it makes a difference whether the device is in use."""
-        pool = self.pools.get(id[:2])
-        device = pool.devices.get(id[2]) if pool else None
+        device = self.device(id)
         return () if device is None else device.pool.shelves if device.counters else (device.reach,)

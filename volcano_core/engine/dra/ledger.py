@@ -115,7 +115,7 @@ class Devices(Ledger[Grant]):
         for record in self._claims(task.pod):
             if not (allocation := record.allocation):
                 continue
-            if self._cannot_join(record, when):
+            if self._cannot_join(record, when) or self._revives_beside_others(task, record, when):
                 yield Verdict(np.ones(len(table), bool), "node(s) wait for a shared resourceclaim", (self,))
             elif record.is_full_for(task.uid):
                 yield Verdict(
@@ -233,7 +233,12 @@ class Devices(Ledger[Grant]):
             return False
         if choice.ask is not record.ask or any(pools.get(d.pool.id) is not d.pool for d in choice.devices):
             return True  # They let go of it in turn, and the last chooses again.
-        return when is When.NOW and any(map(self._use[when].is_overbooked, choice.devices))
+        return any(map(self._use[when].is_overbooked, choice.devices))
+
+    def _revives_beside_others(self, task: Task, record: Record, when: When) -> bool:
+        """An ending claim's devices look free, so the pod's other claims could be given the same ones."""
+        ending = record.stored is not None and record.counted[when] is None
+        return ending and not all(each.stored for each in self._claims(task.pod))
 
     def _observe_claim(self, claim: ResourceClaim, deleted: bool) -> None:
         key = claim.metadata.key
@@ -241,15 +246,23 @@ class Devices(Ledger[Grant]):
         if not deleted and record.only_gains_finalizer(claim):  # The first write of each bind.
             record.claim = claim
             return
-        before = dict(record.counted)
+        before, consumers = dict(record.counted), record.reserved_for
         record.update(claim)
         if deleted:
             record.deleted = True
             del self._records[key]
         self._recount(record)
-        if any(old and old != record.counted[when] for when, old in before.items()):
+        freed = any(old and old != record.counted[when] for when, old in before.items())
+        if freed or (consumers and record.reserved_for - consumers and self._is_awaited(record)):
             self.ease()
         self.state.ledgers.reread((self, *key))
+
+    def _is_awaited(self, record: Record) -> bool:
+        """Whether room is held with its devices, by pods that took the claim to be ending."""
+        devices = (
+            self._inventory.device(hold.device) for hold in (record.stored.holds if record.stored else ())
+        )
+        return any(map(self._use[When.SOON].is_overbooked, filter(None, devices)))
 
     def _recount(self, record: Record) -> None:
         for when, use in self._use.items():
