@@ -4,6 +4,7 @@ import pytest
 import redis
 
 from volcano_core.cluster.port import ClusterError
+from volcano_web.process.logs import is_news
 from volcano_web.process.outages import OncePerOutage
 
 CASES = {
@@ -24,3 +25,13 @@ def test_when_a_repeated_error_is_logged(error, times, logged):
         return once.filter(logging.makeLogRecord(fields | {"created": 10**9 + time}))
 
     assert list(filter(passes, times)) == logged
+
+
+def test_only_a_tls_write_to_a_closed_connection_is_left_out():
+    def logged(message, error):
+        return is_news(logging.makeLogRecord({"msg": message, "exc_info": (type(error), error, None)}))
+
+    closed = RuntimeError("unable to perform operation on <TCPTransport closed=True>; the handler is closed")
+    assert not logged("Fatal error on SSL protocol\nprotocol: <SSLProtocol>", closed)
+    assert logged("Fatal error on SSL protocol", RuntimeError("another fault"))
+    assert logged("Task exception was never retrieved", closed)

@@ -27,6 +27,13 @@ def is_collected() -> bool:
     return setting("LOG_FORMAT") == "json"
 
 
+def is_news(record: logging.LogRecord) -> bool:
+    """uvloop calls it fatal when TLS writes to a connection that has just closed. Its user hears of that."""
+    error = record.exc_info[1] if record.exc_info else None
+    closed = isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")
+    return not (closed and record.getMessage().startswith("Fatal error on SSL protocol"))
+
+
 def set_up_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
     logging.root.handlers[0].addFilter(OncePerOutage())
@@ -35,6 +42,7 @@ def set_up_logging() -> None:
         logging.captureWarnings(True)
     for package in ("apps", "volcano_core", "volcano_web"):
         logging.getLogger(package).setLevel(setting("LOG_LEVEL").upper() or logging.INFO)
+    logging.getLogger("asyncio").addFilter(is_news)
     logging.getLogger("django.security.DisallowedHost").setLevel(logging.CRITICAL)
     logging.getLogger("django.request").setLevel(logging.ERROR)  # A 4xx is the client's news, not ours.
 

@@ -12,8 +12,8 @@ export function Notices() {
     <>
       {!overview.scheduler && overview.features.insight && (
         <Alert color="yellow" icon={<IconPlayerPause />} title="No scheduler is reporting">
-          Use comes from the queues’ status, and fair shares and explanations are not available. Waiting jobs
-          will not start until it is back.
+          Use comes from the queues’ status, and fair shares and explanations are not available. If it is
+          down, no waiting job starts. If it is only out of reach, the console’s log says why.
         </Alert>
       )}
       {overview.configurationProblems.length > 0 && (
