@@ -26,7 +26,7 @@ export function CronJobs() {
               <Table.Thead>
                 <Table.Tr>
                   <Table.Th>CronJob</Table.Th>
-                  <Table.Th w={{ base: 124, sm: "26%" }}>Schedule</Table.Th>
+                  <Table.Th w="26%">Schedule</Table.Th>
                   <Table.Th w={80} ta="right" data-from="wide">
                     Active
                   </Table.Th>
@@ -36,7 +36,7 @@ export function CronJobs() {
                   <Table.Th w={110} ta="right" data-from="medium">
                     Last success
                   </Table.Th>
-                  <Table.Th w={{ base: 76, sm: 90 }}>Enabled</Table.Th>
+                  <Table.Th w={90}>Enabled</Table.Th>
                 </Table.Tr>
               </Table.Thead>
               <Table.Tbody>
