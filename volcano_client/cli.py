@@ -1,6 +1,7 @@
 """The arguments of the client's commands. Nothing else is imported until they have been read."""
 
 import argparse
+import gc
 import sys
 
 COMMANDS = {
@@ -25,8 +26,11 @@ def main() -> None:
         options.words = arguments[end + 1 :]
         _check_submit(parser, options)
 
+    gc.disable()  # What is imported stays, so collecting it, now or at the exit, is time lost.
     from volcano_client.commands import run
 
+    gc.freeze()
+    gc.enable()
     sys.exit(run(options))
 
 

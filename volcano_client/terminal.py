@@ -12,7 +12,9 @@ _COMMANDING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?
 
 
 def plain(text: object) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
 
 
 def coloured(text: str) -> str:
@@ -35,5 +37,4 @@ def print_json(value: object) -> None:
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     cells = [[plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
