@@ -1,5 +1,6 @@
 """The wheel, unpacked away from the checkout, runs a job and serves its pages."""
 
+import gzip
 import re
 import subprocess
 import sys
@@ -32,7 +33,9 @@ def test_the_wheel_runs_a_job_and_serves_the_pages(tmp_path):
         page = browser.get(product.url)
         script = re.search(r'src="(/static/assets/\S+\.js)"', page.text)[1]
         served = tmp_path / "installed/volcano_web/frontend/dist" / script.removeprefix("/static/")
-        served.write_text("// From the wheel.")
+        compressed = served.with_suffix(".js.gz")
+        assert gzip.decompress(compressed.read_bytes()) == served.read_bytes()
+        compressed.write_bytes(gzip.compress(b"// From the wheel."))
         assert browser.get(product.url + script).text == "// From the wheel."
 
         browser.headers["Authorization"] = f"Bearer {product.token('admin')}"

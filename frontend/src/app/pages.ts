@@ -38,7 +38,7 @@ export interface Page {
   };
 }
 
-/** The routes, in the order of the navigation. Each is fetched when it is first opened. */
+/** The routes, in the order of the navigation. One that needs a heavy library is fetched when first opened. */
 export const PAGES: Page[] = [
   {
     path: "/",
