@@ -52,7 +52,11 @@ def kubectl(control_plane: ControlPlane) -> Ways:
     def end(job: Manifest) -> bytes:
         """Deleting it would time kube-controller-manager, which collects the pods."""
         target = {"apiVersion": JOB.api_version, "kind": JOB.name, "name": name_of(job)}
-        command = {"apiVersion": COMMAND.api_version, "kind": COMMAND.name, "action": "TerminateJob"}
+        command: Manifest = {
+            "apiVersion": COMMAND.api_version,
+            "kind": COMMAND.name,
+            "action": "TerminateJob",
+        }
         command |= {"metadata": {"name": name_of(job)}, "target": target | {"uid": job["metadata"]["uid"]}}
         return run("create", "-f", "-", given=command)
 
