@@ -2,7 +2,7 @@ import { Alert } from "@mantine/core";
 import { IconPlugConnectedX } from "@tabler/icons-react";
 
 import classes from "./ConnectionState.module.css";
-import type { Connection } from "./useLiveConnection";
+import type { Connection } from "./connection";
 
 const LABELS = { connecting: "Connecting", live: "Live", lost: "Reconnecting" };
 
