@@ -112,6 +112,9 @@ class Installation:
         [leader] = until(lambda: [name for name in DECIDERS if self.metric(name, held)])
         return sorted(DECIDERS, key=lambda name: name != leader)
 
+    def wait_until_it_leads_all(self, name):
+        until(lambda: self.metric(name, "volcano_web_lease_held") == len(PROCESSES[name].split(",")))
+
     def metric(self, name, series):
         lines = requests.get(f"{self.processes[name].url}/metrics", timeout=30).text.splitlines()
         return sum(float(line.split()[-1]) for line in lines if line.startswith(series))

@@ -160,7 +160,7 @@ def test_a_leader_that_was_paused_past_its_lease_writes_nothing(site):
     site.signal(leader, signal.SIGSTOP)
     try:
         site.wait_for_phase("late")
-        until(lambda: site.metric(standby, "volcano_web_lease_held") == 2)
+        site.wait_until_it_leads_all(standby)
         since = len(site.proxy.calls)
     finally:
         site.signal(leader, signal.SIGCONT)
@@ -179,7 +179,7 @@ def test_a_standby_whose_watch_has_died_takes_over_after_a_clean_stop(site):
     site.plane.send("PATCH", "/api/v1/nodes/unseen", {"metadata": {"labels": {"pool": "afterwards"}}})
     since = len(site.proxy.calls)
     assert site.processes[leader].stop() == 0
-    until(lambda: site.metric(standby, "volcano_web_lease_held") == 2)
+    site.wait_until_it_leads_all(standby)
     site.start(leader)
     site.check()
     assert site.places("waiting") == []
