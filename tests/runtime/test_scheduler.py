@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import uuid
 from contextlib import AsyncExitStack
 
@@ -26,6 +27,7 @@ from volcano_core.objects.writes import Bind, Create, Delete, Patch
 from volcano_core.runtime.controllers.component import ControllerOptions, Controllers
 from volcano_core.runtime.lease import Lease
 from volcano_core.runtime.scheduler.component import Scheduler, SchedulerOptions
+from volcano_core.runtime.scheduler.engine_thread import EngineThread
 from volcano_core.runtime.scheduler.sources import follow_config_map, read_files
 from volcano_core.runtime.startup import StartupError, ensure_defaults
 from volcano_core.runtime.watches import Watches
@@ -182,6 +184,29 @@ async def test_a_job_waits_for_a_rack_and_its_group_shows_which(site):
     for name in await site.all(kinds.POD):
         await site.cluster.apply(Delete(kinds.POD, site.namespace, name))
     await anchored_at(None)
+
+
+@pytest.mark.parametrize("ending", ["succeeds", "is deleted"])
+async def test_freed_room_is_used_without_waiting_for_other_events(sandbox, monkeypatch, ending):
+    await sandbox.node("n", cpu=1)
+    await sandbox.start()
+    await sandbox.gang("first", 1)
+    await sandbox.bound(1)
+    await sandbox.gang("next", 1)
+    await sandbox.event("Unschedulable")
+    resting = threading.Event()
+    monkeypatch.setattr(EngineThread, "rest", lambda _: resting.set() or 3600)
+    await sandbox.queue("any")
+    assert await asyncio.to_thread(resting.wait, 30)
+    if ending == "succeeds":
+        await sandbox.set_pods("Succeeded", "first-0")
+    else:
+        await sandbox.delete(kinds.POD, "first-0")
+
+    async def placed():
+        return (await sandbox.read(kinds.POD, "next-0"))["spec"].get("nodeName")
+
+    assert await eventually(placed) == sandbox.own("n")
 
 
 async def test_one_finished_job_lets_in_exactly_one(site):

@@ -19,7 +19,7 @@ from volcano_core.objects.writes import Patch
 def plan_colocation(pod: Pod, configurations: Iterable[ColocationConfiguration]) -> Patch | None:
     """`configurations` are those of the pod's namespace."""
     metadata = pod.metadata
-    if metadata.deletion_timestamp or pod.status.phase in ("Succeeded", "Failed"):
+    if metadata.deletion_timestamp or pod.status.finished:
         return None
     matching = [
         each for each in configurations if matches(compile_selector(each.spec.selector), metadata.labels)

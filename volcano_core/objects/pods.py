@@ -186,6 +186,10 @@ class PodStatus(Wire):
     resource_claim_statuses: list[PodResourceClaim] = []
     start_time: datetime | None = None
 
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
     def condition(self, type: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == type), None)
 

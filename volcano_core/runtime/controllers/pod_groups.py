@@ -22,8 +22,6 @@ from volcano_core.runtime.writer import Lane, Outcome, Writer
 
 logger = logging.getLogger(__name__)
 
-_FINISHED = ("Succeeded", "Failed")
-
 
 @dataclass(slots=True)
 class _Members:
@@ -78,7 +76,7 @@ class PodGroupController(Controller):
     def _file(self, update: Update[Pod], named: str | None) -> None:
         pod, home = update.object, None
         uid = pod.metadata.uid
-        live = not (update.deleted or pod.metadata.deletion_timestamp or pod.status.phase in _FINISHED)
+        live = not (update.deleted or pod.metadata.deletion_timestamp or pod.status.finished)
         if live and pod.spec.scheduler_name in self._scheduler_names:
             name = group_name(pod)
             home = (pod.metadata.namespace, name) if not named or named == name else None

@@ -79,7 +79,7 @@ class ShardController(Controller):
     def _on_pods(self, updates: list[Update[Pod]]) -> None:
         for update in updates:
             pod, new = update.object, None
-            gone = update.deleted or pod.status.phase in ("Succeeded", "Failed")
+            gone = update.deleted or pod.status.finished
             if pod.spec.node_name and not gone and _MIRROR not in pod.metadata.annotations:
                 with suppress(QuantityError):
                     new = pod.spec.node_name, pod_requests(pod).get(CPU, 0)

@@ -82,6 +82,4 @@ class ClaimsInDoubt:
 
 def _ends(update: Update[Pod]) -> bool:
     pod = update.object
-    return (
-        update.deleted or bool(pod.metadata.deletion_timestamp) or pod.status.phase in ("Succeeded", "Failed")
-    )
+    return update.deleted or bool(pod.metadata.deletion_timestamp) or pod.status.finished

@@ -176,12 +176,15 @@ class Scheduler:
         self._fence.observed(updates)
         self._pass_on(self._claims.sift(updates))
         self._lookout.observed(updates)
-        if any(each.old is None and self._is_waiting_agent(each.object) for each in updates):
+        if updates and type(updates[0].object) is Pod and any(map(self._is_urgent, updates)):
             self._thread.hurry()
 
-    def _is_waiting_agent(self, thing: Object) -> bool:
-        name = self._options.agent_name
-        return type(thing) is Pod and thing.spec.scheduler_name == name and not thing.spec.node_name
+    def _is_urgent(self, update: Update[Pod]) -> bool:
+        """An agent pod has arrived, or a pod has left its room."""
+        pod, old = update.object, update.old
+        if not pod.spec.node_name:
+            return old is None and pod.spec.scheduler_name == self._options.agent_name
+        return old is not None and not old.status.finished and (update.deleted or pod.status.finished)
 
     def _pass_on(self, updates: list[Update[Any]]) -> None:
         if real := [(update.object, update.deleted) for update in updates if update.raw or update.deleted]:

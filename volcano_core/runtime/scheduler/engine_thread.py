@@ -39,7 +39,7 @@ class EngineThread:
             yield
         finally:
             self._running = False
-            self._woken.set()
+            self.hurry()
             await asyncio.to_thread(thread.join)
 
     def rest(self) -> float:
