@@ -65,6 +65,11 @@ class Launched:
         for server in self.servers:
             server.check_running()
 
+    def outgrows_machine(self) -> bool:
+        """Whether it holds half of the memory, so that the API server's share is in danger."""
+        held = sum(psutil.Process(server.process.pid).memory_info().rss for server in self.servers)
+        return held > psutil.virtual_memory().total / 2
+
     def cpu_seconds(self) -> float:
         """Used since launch."""
         total = 0.0

@@ -46,20 +46,25 @@ class Trial:
     timeout: float
 
     def wait(self, done: Callable[[], bool], timeout: float | None = None) -> bool:
-        """Gives up at once if the contender has crashed."""
+        """Gives up at once if the contender has crashed, or outgrows the machine."""
+        finished = False
 
-        def finished() -> bool:
+        def over() -> bool:
+            nonlocal finished
             self.launched.check_running()
-            return done()
+            finished = done()
+            return finished or self.launched.outgrows_machine()
 
-        return self.bed.observer.wait(finished, timeout or self.timeout)
+        self.bed.observer.wait(over, timeout or self.timeout)
+        return finished
 
     def wait_for_binds(self, count: int) -> dict[str, float]:
-        """Returns when each pod was bound. A peer that runs out of time is rated on what it did bind."""
+        """Returns when each pod was bound. A peer out of time or memory is rated on what it did bind."""
         observer = self.bed.observer
         finished = self.wait(lambda: observer.bound() >= count)
         if not finished and (self.contender is Contender.PRODUCT or observer.bound() < min(count, 2)):
-            raise TrialError(f"bound {observer.bound():,} of {count:,} pods in {self.timeout:g} s")
+            limit = "half of the memory" if self.launched.outgrows_machine() else f"{self.timeout:g} s"
+            raise TrialError(f"bound {observer.bound():,} of {count:,} pods in {limit}")
         return observer.bind_times()
 
     def wait_for_events(self, binds: Mapping[str, float]) -> Events:

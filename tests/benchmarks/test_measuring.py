@@ -1,12 +1,16 @@
 import time
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from benchmarks import bare, manifests
 from benchmarks.checks import misplacements
 from benchmarks.client import Client, RefusedError, create
+from benchmarks.contenders import Contender, Launched
 from benchmarks.observer import Observer, audit_flags
 from benchmarks.report import Target
+from benchmarks.trial import Trial, TrialError
 from tests.support.servers import temporary_control_plane
 
 NODE = manifests.node_name(0)
@@ -55,7 +59,7 @@ def test_verdicts(target, verdict):
     assert target.verdict == verdict
 
 
-def test_the_observer_counts_refused_binds_as_writes_but_not_as_binds(tmp_path):
+def test_the_observer_counts_refused_binds_as_writes_but_not_as_binds(tmp_path, monkeypatch):
     log = tmp_path / "binds.log"
     with (
         temporary_control_plane(
@@ -78,4 +82,12 @@ def test_the_observer_counts_refused_binds_as_writes_but_not_as_binds(tmp_path):
             "b": True,
         }
         assert observer.scheduled_event_times().keys() == {"a"}
+
+        # A peer that outgrows the machine is rated at once on what it has bound.
+        size = psutil.Process(control_plane.api_server.process.pid).memory_info().rss
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=size))
+        bed, launched = SimpleNamespace(observer=observer), Launched(0, [control_plane.api_server], None, "")
+        assert Trial(Contender.UPSTREAM, bed, launched, 3600).wait_for_binds(3).keys() == {"a", "b"}
+        with pytest.raises(TrialError, match="bound 2 of 3 pods in half of the memory"):
+            Trial(Contender.PRODUCT, bed, launched, 3600).wait_for_binds(3)
         observer.close()
