@@ -70,6 +70,10 @@ class Launched:
         held = sum(psutil.Process(server.process.pid).memory_info().rss for server in self.servers)
         return held > psutil.virtual_memory().total / 2
 
+    def pause(self) -> None:
+        for process in self._processes():
+            process.suspend()
+
     def cpu_seconds(self) -> float:
         """Used since launch."""
         total = 0.0

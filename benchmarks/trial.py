@@ -65,6 +65,8 @@ class Trial:
         if not finished and (self.contender is Contender.PRODUCT or observer.bound() < min(count, 2)):
             limit = "half of the memory" if self.launched.outgrows_machine() else f"{self.timeout:g} s"
             raise TrialError(f"bound {observer.bound():,} of {count:,} pods in {limit}")
+        if not finished and self.launched.outgrows_machine():
+            self.launched.pause()  # Or it would go on growing while its work is checked.
         return observer.bind_times()
 
     def wait_for_events(self, binds: Mapping[str, float]) -> Events:

@@ -1,3 +1,4 @@
+import os
 import time
 from types import SimpleNamespace
 
@@ -83,11 +84,14 @@ def test_the_observer_counts_refused_binds_as_writes_but_not_as_binds(tmp_path, 
         }
         assert observer.scheduled_event_times().keys() == {"a"}
 
-        # A peer that outgrows the machine is rated at once on what it has bound.
-        size = psutil.Process(control_plane.api_server.process.pid).memory_info().rss
+        # A peer that outgrows the machine is paused, and rated on what it has bound.
+        process = psutil.Process(control_plane.api_server.process.pid)
+        size = process.memory_info().rss
         monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=size))
         bed, launched = SimpleNamespace(observer=observer), Launched(0, [control_plane.api_server], None, "")
         assert Trial(Contender.UPSTREAM, bed, launched, 3600).wait_for_binds(3).keys() == {"a", "b"}
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        process.resume()
         with pytest.raises(TrialError, match="bound 2 of 3 pods in half of the memory"):
             Trial(Contender.PRODUCT, bed, launched, 3600).wait_for_binds(3)
         observer.close()
